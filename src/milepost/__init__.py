@@ -1,0 +1,1 @@
+"""Milepost: business events in, live dashboards out."""

@@ -1,0 +1,1 @@
+"""Who is calling: tokens, sign-in links and sessions."""

@@ -1,0 +1,1 @@
+"""Rows in memory, their indexes and accumulators. The only home of Numba kernels."""

@@ -1,0 +1,1 @@
+"""Incremental operators, and the graph that runs them."""

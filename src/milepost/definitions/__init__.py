@@ -1,0 +1,1 @@
+"""The YAML model: typed structs, and checks that give file and line."""

@@ -1,0 +1,1 @@
+"""The commit loop, the clock and the catalog."""

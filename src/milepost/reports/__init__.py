@@ -1,0 +1,1 @@
+"""Viewsets: views that run for screens, with their snapshots and change lists."""

@@ -1,0 +1,1 @@
+"""SELECT to plan, expression evaluation, and the one guarded door to DuckDB."""

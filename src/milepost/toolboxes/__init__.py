@@ -1,0 +1,1 @@
+"""Planning and deploying toolboxes, and the bundled ones."""
