@@ -1,0 +1,1 @@
+"""Toolboxes that ship with Milepost."""
