@@ -185,8 +185,8 @@ def _split_decimal(previous: Node, key: str) -> str | None:
 
 
 def _syntax_problem(file: str, error: MarkedYAMLError) -> tuple[Place, str]:
-    mark, began = error.problem_mark, error.context_mark
-    problem = str(error.problem)
+    mark, began = error.problem_mark or error.context_mark, error.context_mark
+    problem = str(error.problem or error.context)
     if "'\\t'" in problem:
         fix = "Indent with spaces, not tabs."
     elif "mapping values" in problem:
