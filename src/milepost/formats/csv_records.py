@@ -1,0 +1,177 @@
+"""CSV to columns of text, with each record's real line number.
+
+Arrow splits records into cells, but lets an unclosed quote swallow later rows and counts no lines. So it gets only
+records that are known to be whole: lines without a quote, or those that a pattern has checked.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import chain, compress, islice
+from operator import itemgetter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from milepost.errors import Invalid
+from milepost.formats.arrays import TEXT, Integers, filled_values, from_mask, from_pieces, in_one_piece, present
+from milepost.formats.faults import quoted
+from milepost.formats.headers import HEADER_SEARCH_ROWS, find_header
+from milepost.formats.records import Broken, Column, Records, check_width
+from milepost.formats.text_blocks import count_lines
+from milepost.limits import Limits
+
+_SEPARATORS = ",;\t|"
+_SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_INSIDE_QUOTES = rb'"[^"]*+(?:""[^"]*+)*+'
+_END = rb"(?:\r\n?|\n|\Z)"
+# A record of more cells than this beyond the header's must be on one line, or stray quotes would cost quadratic time.
+_SPARE_CELLS = 32
+_UNCLOSED = 'a quoted value is not closed, or goes on after its closing quote. Inside quotes, write a quote as "".'
+
+
+class CsvReader:
+    def __init__(
+        self,
+        blocks: Iterator[bytes],
+        limits: Limits,
+        expected: Collection[str],
+        separator: str | None = None,
+        titles: bool = True,
+    ) -> None:
+        """The `expected` names pick out the separator, and the header from any `titles` above it."""
+        self._limits, self._line = limits, 1
+        head = next(blocks, b"") + next(blocks, b"")
+        if declared := _SEPARATOR_LINE.match(head):
+            separator, head, self._line = separator or declared[1].decode(), head[declared.end() :], 2
+        starts = [
+            line.start() for line in islice(_LINE.finditer(head), HEADER_SEARCH_ROWS) if line[0].strip(b" ,;\t\r\n")
+        ]
+        if not starts:
+            raise Invalid("There is no header. The first line of a CSV names its columns.")
+        starts = starts if titles else starts[:1]
+        candidates = {mark: [_cells_at(head, start, mark) for start in starts] for mark in separator or _SEPARATORS}
+        found = {mark: find_header([row for row, _ in rows], expected) for mark, rows in candidates.items()}
+        self._separator = max(found, key=lambda mark: found[mark][1])
+        self.titles = found[self._separator][0]
+        self.names, end = candidates[self._separator][self.titles]
+        if not self.names:
+            raise Invalid(f"line {self._line + count_lines(head[: starts[0]])}: {_UNCLOSED}")
+        check_width(sum(map(bool, self.names)), limits)
+        self._line += count_lines(head[:end])
+        self._blocks = chain([head[end:]], blocks)
+        self._patterns = [_record_pattern(self._separator, len(self.names), more) for more in (False, True)]
+
+    def __iter__(self) -> Iterator[Records]:
+        """At least one batch, so that a file with only a header still gives its columns."""
+        pending = b""
+        for block in self._blocks:
+            # A quote that stays open for longer than any record may be is taken as unclosed.
+            records, pending = self._read(pending + block, more=len(pending) <= self._limits.max_body_bytes)
+            yield records
+        if pending:
+            yield self._read(pending, more=False)[0]
+
+    def read_all(self) -> Records:
+        return self._read(b"".join(self._blocks), more=False)[0]
+
+    def _read(self, block: bytes, more: bool) -> tuple[Records, bytes]:
+        """The block's records, and what is left of it for the next one to complete."""
+        if b'"' not in block:
+            with suppress(pa.ArrowInvalid):
+                columns, lines = self._split(block), block.splitlines()
+                if len(columns[0]) == len(lines):
+                    self._line += len(lines)
+                    return self._records(columns, lines, np.arange(self._line - len(lines), self._line), []), b""
+        matches = self._patterns[more].findall(block)
+        pending = matches.pop()[2] if matches and matches[-1][2] else b""
+        texts, others = list(map(itemgetter(0), matches)), list(map(itemgetter(1), matches))
+        whole = np.fromiter(map(bool, texts), bool, len(texts))
+        numbers = np.arange(self._line, self._line + len(matches) + 1)
+        if count_lines(block) - count_lines(pending) + (not block.endswith((b"\n", b"\r"))) != len(matches):
+            numbers[1:] = self._line + np.cumsum(_line_counts(texts) + _line_counts(others))
+        self._line = int(numbers[-1])
+        broken = [self._broken(others[row], int(numbers[row])) for row in np.flatnonzero(~whole).tolist()]
+        texts = list(compress(texts, whole))
+        columns = self._split(b"".join(texts), keep_empty=True)
+        return self._records(columns, texts, numbers[:-1][whole], list(filter(None, broken))), pending
+
+    def _split(self, text: bytes, keep_empty: bool = False) -> list[pa.Array]:
+        if not text:
+            return [pa.nulls(0, TEXT)] * len(self.names)
+        names = list(map(str, range(len(self.names))))
+        # The empty first line keeps Arrow from taking the start of a record for a byte order mark.
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(b"\n" + text),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 2, column_names=names, skip_rows=1),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=not keep_empty
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
+            ),
+        )
+        return list(map(in_one_piece, table.columns))
+
+    def _records(self, columns: list[pa.Array], lines: list[bytes], numbers: Integers, broken: list[Broken]) -> Records:
+        return table_records(self.names, columns, "line", numbers, from_pieces(lines), broken)
+
+    def _broken(self, text: bytes, number: int) -> Broken | None:
+        written = text.decode().rstrip("\r\n")
+        if not written.strip(f" \t{self._separator}"):
+            return None
+        count = len(_cells_at(text, 0, self._separator)[0])
+        if not count:
+            return Broken(number, written, _UNCLOSED)
+        fix = "Add the missing ones."
+        if count > len(self.names):
+            fix = f"Put double quotes around a value that holds {quoted(self._separator)}."
+        return Broken(number, written, f"the header has {len(self.names)} columns, but this line has {count}. {fix}")
+
+
+def table_records(
+    names: list[str], columns: list[pa.Array], unit: str, numbers: Integers, texts: pa.Array, broken: list[Broken]
+) -> Records:
+    """Without the rows that are all empty, or the columns that have neither a name nor a value."""
+    if all(column.null_count for column in columns):
+        filled = np.logical_or.reduce([present(column) for column in columns])
+        keep = from_mask(filled)
+        columns, numbers, texts = [column.filter(keep) for column in columns], numbers[filled], texts.filter(keep)
+    named = [
+        Column(name.strip() or f"(column {place})", values)
+        for place, (name, values) in enumerate(zip(names, columns, strict=True), 1)
+        if name.strip() or values.null_count < len(values)
+    ]
+    return Records(named, len(numbers), unit, numbers, texts, broken, handwritten=True)
+
+
+def _cell(separator: str) -> tuple[bytes, bytes]:
+    mark = re.escape(separator.encode())
+    return rb'(?:%b"|(?!")[^%b\r\n]*+)' % (_INSIDE_QUOTES, mark), mark
+
+
+def _record_pattern(separator: str, width: int, more: bool) -> re.Pattern[bytes]:
+    """Three groups: a good record, a bad one, and one whose quote is still open when `more` text is to come."""
+    cell, mark = _cell(separator)
+    leading = rb"(?:%b%b){0,%d}+" % (cell, mark, width + _SPARE_CELLS)
+    good = rb"(?:%b%b){%d}+%b%b" % (cell, mark, width - 1, cell, _END)
+    unfinished = leading + _INSIDE_QUOTES + rb"\Z" if more else rb"(?!)"
+    bad = rb"%b%b%b|(?!%b)[^\r\n]*+%b" % (leading, cell, _END, unfinished, _END)
+    return re.compile(rb"(?!\Z)(?:(%b)|(%b)|(%b))" % (good, bad, unfinished))
+
+
+def _cells_at(text: bytes, start: int, separator: str) -> tuple[list[str], int]:
+    """The cells of the record that starts there, or none if its quotes are wrong, and where it ends."""
+    cell, mark = _cell(separator)
+    found = re.compile(rb"(?:%b%b)*+%b%b" % (cell, mark, cell, _END)).match(text, start)
+    if not found:
+        return [], start
+    cells = re.findall(rb"(%b)%b" % (cell, mark), found[0].rstrip(b"\r\n") + separator.encode())
+    return [(one[1:-1].replace(b'""', b'"') if one[:1] == b'"' else one).decode() for one in cells], found.end()
+
+
+def _line_counts(texts: list[bytes]) -> Integers:
+    return filled_values(pc.count_substring_regex(from_pieces(texts), r"\r\n?|\n"), np.int32).astype(np.int64)
