@@ -24,7 +24,6 @@ TILE = Shape(
 
 _CHARTS_THAT_TAKE = {
     "x": ("bar", "line", "pie"),
-    "y": ("number", "bar", "line", "pie"),
     "series": ("bar", "line"),
 }
 _CHARTS_OF_ONE_Y = ("number", "pie")
