@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from milepost.errors import Invalid
-from milepost.formats.arrays import TEXT, Integers, filled_values, from_mask, from_pieces, in_one_piece, present
+from milepost.formats.arrays import TEXT, Integers, filled_values, from_pieces, in_one_piece
 from milepost.formats.faults import quoted
 from milepost.formats.headers import HEADER_SEARCH_ROWS, find_header
-from milepost.formats.records import Broken, Column, Records, check_width
+from milepost.formats.records import Broken, Column, Records, check_width, table_records
 from milepost.formats.text_blocks import count_lines
 from milepost.limits import Limits
 
@@ -61,6 +61,7 @@ class CsvReader:
         if not self.names:
             raise Invalid(f"line {self._line + count_lines(head[: starts[0]])}: {_UNCLOSED}")
         check_width(sum(map(bool, self.names)), limits)
+        self.header_line = self._line + count_lines(head[: starts[self.titles]])
         self._line += count_lines(head[:end])
         self._blocks = chain([head[end:]], blocks)
         self._patterns = [_record_pattern(self._separator, len(self.names), more) for more in (False, True)]
@@ -117,7 +118,7 @@ class CsvReader:
         return list(map(in_one_piece, table.columns))
 
     def _records(self, columns: list[pa.Array], lines: list[bytes], numbers: Integers, broken: list[Broken]) -> Records:
-        return table_records(self.names, columns, "line", numbers, from_pieces(lines), broken)
+        return table_records(list(map(Column, self.names, columns)), "line", numbers, from_pieces(lines), broken)
 
     def _broken(self, text: bytes, number: int) -> Broken | None:
         written = text.decode().rstrip("\r\n")
@@ -130,22 +131,6 @@ class CsvReader:
         if count > len(self.names):
             fix = f"Put double quotes around a value that holds {quoted(self._separator)}."
         return Broken(number, written, f"the header has {len(self.names)} columns, but this line has {count}. {fix}")
-
-
-def table_records(
-    names: list[str], columns: list[pa.Array], unit: str, numbers: Integers, texts: pa.Array, broken: list[Broken]
-) -> Records:
-    """Without the rows that are all empty, or the columns that have neither a name nor a value."""
-    if all(column.null_count for column in columns):
-        filled = np.logical_or.reduce([present(column) for column in columns])
-        keep = from_mask(filled)
-        columns, numbers, texts = [column.filter(keep) for column in columns], numbers[filled], texts.filter(keep)
-    named = [
-        Column(name.strip() or f"(column {place})", values)
-        for place, (name, values) in enumerate(zip(names, columns, strict=True), 1)
-        if name.strip() or values.null_count < len(values)
-    ]
-    return Records(named, len(numbers), unit, numbers, texts, broken, handwritten=True)
 
 
 def _cell(separator: str) -> tuple[bytes, bytes]:

@@ -12,7 +12,6 @@ HEADER_SEARCH_ROWS = 50
 
 # Stricter than a suggestion, since it refuses a file: "created_at" is no misspelling of "updated_at".
 _MISSPELLING_CLOSENESS = 0.75
-_LISTED_NAMES = 12
 
 
 def fold(name: str) -> str:
@@ -72,6 +71,6 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     return best, scores[best]
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _LISTED_NAMES:,} more" if len(names) > _LISTED_NAMES else ""
-    return (", ".join(map(quoted, names[:_LISTED_NAMES])) or "none") + more
+def listed(names: Sequence[str], most: int | None = 12) -> str:
+    more = f" and {len(names) - most:,} more" if most and len(names) > most else ""
+    return (", ".join(map(quoted, names[:most])) or "none") + more

@@ -1,11 +1,13 @@
 """What a format's reader gives, before any object is involved: named columns in whatever type the input had."""
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 from msgspec import Struct
+from msgspec.structs import replace
 
 from milepost.errors import TooLarge
-from milepost.formats.arrays import Integers
+from milepost.formats.arrays import Integers, from_mask, present
 from milepost.formats.faults import Faults, Mask
 from milepost.limits import Limits
 
@@ -27,6 +29,11 @@ class Column(Struct):
 
     faults: Faults | None = None
     """Values that no field can take."""
+
+    def only(self, rows: Mask) -> "Column":
+        values, floats = (None if part is None else part.filter(from_mask(rows)) for part in (self.values, self.floats))
+        given, numerals = (None if mask is None else mask[rows] for mask in (self.given, self.numerals))
+        return Column(self.name, values, given, numerals, floats, [(bad[rows], why) for bad, why in self.faults or ()])
 
 
 class Broken(Struct, frozen=True):
@@ -61,6 +68,22 @@ class Records(Struct):
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.number(row)}"
+
+
+def table_records(
+    columns: list[Column], unit: str, numbers: Integers, texts: pa.Array | None, broken: list[Broken]
+) -> Records:
+    """A table that people made, without its empty rows, or the columns that have neither a name nor a value."""
+    if all(column.values.null_count for column in columns):
+        filled = np.logical_or.reduce([present(column.values) for column in columns])
+        columns, numbers = [column.only(filled) for column in columns], numbers[filled]
+        texts = None if texts is None else texts.filter(from_mask(filled))
+    named = [
+        replace(column, name=column.name.strip() or f"(column {place})")
+        for place, column in enumerate(columns, 1)
+        if column.name.strip() or column.values.null_count < len(numbers)
+    ]
+    return Records(named, len(numbers), unit, numbers, texts, broken, handwritten=True)
 
 
 def check_width(columns: int, limits: Limits) -> None:

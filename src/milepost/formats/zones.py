@@ -56,7 +56,7 @@ def _ask(clock: Integers, zone: str) -> Integers:
     check_zone(zone)
     with _database().cursor() as cursor:
         cursor.register("times", pa.table({"clock": pa.array(clock, pa.timestamp("us"))}))
-        answer: pa.Table = cursor.execute("SELECT epoch_us(timezone(?, clock)) FROM times", [zone]).to_arrow_table()
+        answer: pa.Table = cursor.sql("SELECT epoch_us(timezone(?, clock)) FROM times", params=[zone]).to_arrow_table()
     return raw_values(in_one_piece(answer.column(0)), np.int64)
 
 
