@@ -80,7 +80,7 @@ dashboards:
     title: Orders
     description: Simulated traffic from a web shop. Enter a region, such as Europe, to follow only its orders.
     tiles:
-      - {title: Revenue this hour, view: this_hour, chart: number, y: revenue, format: currency, currency: USD}
+      - {title: Revenue this hour, view: this_hour, chart: number, y: revenue, currency: USD}
       - {title: Orders this hour, view: this_hour, chart: number, y: orders}
       - {title: Waiting to ship, view: fulfilment, chart: number, y: waiting}
       - {title: Average time to ship, view: fulfilment, chart: number, y: seconds_to_ship, format: duration}
@@ -92,6 +92,6 @@ dashboards:
         series: warehouse
         format: duration
         width: 8
-      - {title: Revenue across all regions, view: revenue_by_region, chart: pie, format: currency, currency: USD}
+      - {title: Revenue across all regions, view: revenue_by_region, chart: pie, currency: USD}
       - {title: Orders per minute, view: orders_per_minute, chart: bar, width: 4}
-      - {title: Latest orders, view: latest_orders, y: amount, format: currency, currency: USD, width: 8, height: 3}
+      - {title: Latest orders, view: latest_orders, currency: USD, width: 8, height: 3}

@@ -1,0 +1,129 @@
+/** A tile's frame: it follows the view, and shows either the kind's body or the reason why there is none. */
+
+import "./tiles.css";
+import { useEffect, useId, useLayoutEffect, useState } from "preact/hooks";
+import type { Tile } from "../api/types";
+import type { ParameterValues } from "../dashboard/parameters";
+import { useLiveView } from "../live/context";
+import type { Query } from "../live/protocol";
+import type { ViewState } from "../live/view";
+import type { Page } from "../live/viewset";
+import { Icon } from "../ui/Icon";
+import { heading } from "../values/text";
+import { loadEngine } from "./charts/Canvas";
+import { rolesOf } from "./columns";
+import { KINDS } from "./kinds";
+import { TileMessage } from "./TileMessage";
+
+interface Props {
+  tile: Tile;
+  values: ParameterValues;
+  timezone: string;
+}
+
+export function LiveTile({ tile, values, timezone }: Props) {
+  const [asTable, setAsTable] = useState(false);
+  const { Body, rows } = KINDS[asTable ? "table" : tile.chart];
+  const { canvas } = KINDS[tile.chart];
+  const missing = tile.parameters.filter((name) => !values.has(name));
+  const parameters = Object.fromEntries(tile.parameters.map((name) => [name, values.get(name) ?? null]));
+  const { state, movePage, retry } = usePagedView(
+    missing.length === 0 ? { view: tile.view, parameters, limit: rows } : undefined,
+  );
+  // The charts' code loads while the first rows are on their way.
+  useEffect(() => void (canvas && loadEngine()), [canvas]);
+
+  const page = state.query?.limit === rows ? state.page : undefined;
+  const error = state.error ?? (page && misfit(tile, page));
+  const phase = phaseOf(missing.length > 0, error, state);
+  const titleId = useId();
+  return (
+    <section
+      class="tile"
+      data-tile={tile.title}
+      data-state={phase}
+      aria-labelledby={titleId}
+      aria-busy={phase === "loading"}
+    >
+      <header>
+        <h2 id={titleId} title={tile.title}>
+          {tile.title}
+        </h2>
+        {phase === "stale" && (
+          <span class="badge" title="This tile may be behind the server.">
+            Stale
+          </span>
+        )}
+        {canvas && (
+          <button
+            type="button"
+            class="icon-button"
+            title="Show as table"
+            aria-label="Show as table"
+            aria-pressed={asTable}
+            onClick={() => setAsTable(!asTable)}
+          >
+            <Icon name="table" />
+          </button>
+        )}
+      </header>
+      <div class="tile-body">
+        {phase === "waiting" ? (
+          <TileMessage icon="filter">Enter a value for {missing.map(heading).join(" and ")}.</TileMessage>
+        ) : error !== undefined ? (
+          <TileMessage icon="warning">
+            {error}{" "}
+            <button type="button" class="link" onClick={retry}>
+              Try again
+            </button>
+          </TileMessage>
+        ) : !page ? (
+          <div class="skeleton" />
+        ) : page.total === 0 ? (
+          <TileMessage icon="empty">No rows</TileMessage>
+        ) : (
+          <Body
+            key={tile.chart === "table" || asTable ? JSON.stringify(state.query?.parameters) : undefined}
+            tile={tile}
+            page={page}
+            timezone={timezone}
+            movePage={state.loading ? undefined : movePage}
+          />
+        )}
+      </div>
+    </section>
+  );
+}
+
+/** Follows one page of a view. Another view or other parameters start again from the top. */
+function usePagedView(subject: Omit<Query, "offset"> | undefined) {
+  const view = useLiveView();
+  const key = JSON.stringify(subject);
+  const [moved, setMoved] = useState({ key, offset: 0 });
+  const offset = moved.key === key ? moved.offset : 0;
+  useLayoutEffect(() => {
+    if (moved.key !== key) setMoved({ key, offset });
+    if (subject) view.show({ ...subject, offset });
+    else view.close();
+  }, [view, key, offset]);
+  return {
+    state: view.state.value,
+    movePage: (to: number) => setMoved({ key, offset: to }),
+    retry: () => view.retry(),
+  };
+}
+
+function misfit(tile: Tile, page: Page): string | undefined {
+  try {
+    rolesOf(tile, page.columns);
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+function phaseOf(waiting: boolean, error: string | undefined, { stale, loading }: ViewState) {
+  if (waiting) return "waiting";
+  if (error !== undefined) return "error";
+  if (stale) return "stale";
+  return loading ? "loading" : "live";
+}

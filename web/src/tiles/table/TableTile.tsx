@@ -1,0 +1,101 @@
+import "./table.css";
+import { useEffect, useMemo } from "preact/hooks";
+import type { Row } from "../../live/rows";
+import { isNumeric, plainText } from "../../values/kinds";
+import { count } from "../../values/numbers";
+import { formatValue, heading } from "../../values/text";
+import { rolesOf } from "../columns";
+import { listed } from "../order";
+import type { TileProps } from "../types";
+import { pageOffset, ROW_PIXELS } from "./scrolling";
+import { type CellText, TableRow } from "./TableRow";
+import { useVirtualRows } from "./useVirtualRows";
+
+/** Lets a drag of the scrollbar pass over pages without opening each. */
+const MOVE_DELAY_MS = 60;
+const WIDEST_CHARACTERS = 40;
+const LONGEST_TEXT = 1000;
+
+/** `movePage` is absent while a page is on its way. */
+export function TableTile({ tile, page, timezone, movePage }: TileProps & { movePage?: (offset: number) => void }) {
+  const { columns, total, offset } = page;
+  const { scroller, first, length, above, below } = useVirtualRows(total);
+  const rows = useMemo(() => listed(page), [page]);
+
+  const wanted = length > 0 ? pageOffset(first, first + length - 1, total, offset) : offset;
+  const moving = wanted !== offset && movePage !== undefined;
+  useEffect(() => {
+    if (!moving) return;
+    const timer = setTimeout(() => movePage(wanted), MOVE_DELAY_MS);
+    return () => clearTimeout(timer);
+  }, [moving, wanted]);
+
+  const styled = new Set(tile.format === "auto" ? [] : rolesOf(tile, columns).y.map(({ index }) => index));
+  const cellsOf = ({ values }: Row): CellText[] =>
+    columns.map((column, index) => {
+      const value = values[index] ?? null;
+      return {
+        text: clipped(formatValue(value, column, timezone, styled.has(index) ? tile : undefined)),
+        exact: value === null ? "NULL" : clipped(plainText(value)),
+        class: [isNumeric(column) && "numeric", value === null && "null"].filter(Boolean).join(" ") || undefined,
+      };
+    });
+  const shown = Array.from({ length }, (_, index) => {
+    const row = rows[first + index - offset];
+    return { position: first + index, row, cells: row ? cellsOf(row) : [] };
+  });
+
+  // Columns only ever widen, so that they hold still while rows come and go.
+  const widths = useMemo(() => columns.map(() => 0), [JSON.stringify(columns)]);
+  for (const { cells } of shown) {
+    for (const [index, { text }] of cells.entries()) {
+      widths[index] = Math.max(widths[index] ?? 0, Math.min(text.length, WIDEST_CHARACTERS));
+    }
+  }
+
+  return (
+    <>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls what has the focus */}
+      <section class="table-scroller" ref={scroller} tabIndex={0} aria-label={`Rows of ${tile.title}`}>
+        <table aria-rowcount={total + 1} style={{ "--row": `${ROW_PIXELS}px` }}>
+          <thead>
+            <tr aria-rowindex={1}>
+              {columns.map((column, index) => (
+                <th
+                  key={index}
+                  scope="col"
+                  class={isNumeric(column) ? "numeric" : undefined}
+                  title={column.type === "timestamp" ? `${column.name}, in ${timezone}` : column.name}
+                  style={{ minWidth: `${widths[index]}ch` }}
+                >
+                  {heading(column.name)}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody style={{ "--above": `${above}px`, "--below": `${below}px` }}>
+            {shown.map(({ position, row, cells }) =>
+              row ? (
+                <TableRow
+                  key={`${page.generation} ${row.id}`}
+                  position={position}
+                  cells={cells}
+                  insertedAt={row.insertedAt}
+                />
+              ) : (
+                <tr key={position} class="placeholder" aria-rowindex={position + 2}>
+                  <td colSpan={columns.length} aria-label="Loading" />
+                </tr>
+              ),
+            )}
+          </tbody>
+        </table>
+      </section>
+      <footer class="tile-note">{count(total, "row")}</footer>
+    </>
+  );
+}
+
+function clipped(text: string): string {
+  return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text;
+}
