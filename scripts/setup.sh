@@ -28,7 +28,7 @@ make_venv() {
     "$python" -m venv "$venv"
 }
 
-pip_install() { "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@" >&2; }
+pip_install() { "$venv/bin/python" -m pip install -qq --disable-pip-version-check "$@" >&2; }
 
 # Changes whenever the install or the web build would come out differently.
 fingerprint() (
