@@ -82,3 +82,18 @@ def sign_in(page, server, path="/"):
 
 def tile(page, title):
     return page.locator(f'[data-tile="{title}"]')
+
+
+def expect_rows(page, title, rows):
+    """Waits until a tile's table, or the text that goes with its chart, holds exactly these rows."""
+    shown = tile(page, title).locator("tbody tr")
+    expect(shown.locator("th, td")).to_have_text([cell for row in rows for cell in row])
+    expect(shown).to_have_count(len(rows))
+
+
+def expect_number(page, title, text):
+    expect(tile(page, title).locator(".number-value")).to_have_text(text)
+
+
+def expect_connection(page, status):
+    expect(page.locator("[data-connection]")).to_have_attribute("data-connection", status)

@@ -1,17 +1,15 @@
 /** A tile's frame: it follows the view, and shows either the kind's body or the reason why there is none. */
 
 import "./tiles.css";
-import { useEffect, useId, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useId, useLayoutEffect, useState } from "preact/hooks";
 import type { Tile } from "../api/types";
 import type { ParameterValues } from "../dashboard/parameters";
 import { useLiveView } from "../live/context";
 import type { Query } from "../live/protocol";
 import type { ViewState } from "../live/view";
-import type { Page } from "../live/viewset";
 import { Icon } from "../ui/Icon";
 import { heading } from "../values/text";
 import { loadEngine } from "./charts/Canvas";
-import { rolesOf } from "./columns";
 import { KINDS } from "./kinds";
 import { TileMessage } from "./TileMessage";
 
@@ -34,7 +32,10 @@ export function LiveTile({ tile, values, timezone }: Props) {
   useEffect(() => void (canvas && loadEngine()), [canvas]);
 
   const page = state.query?.limit === rows ? state.page : undefined;
-  const error = state.error ?? (page && misfit(tile, page));
+  // A body that cannot draw its page fails alone, and tries again with the next snapshot or definition.
+  const [fault, forgetFault] = useErrorBoundary();
+  useEffect(() => forgetFault(), [page?.generation, tile]);
+  const error: string | undefined = state.error ?? fault?.message;
   const phase = phaseOf(missing.length > 0, error, state);
   const titleId = useId();
   return (
@@ -111,14 +112,6 @@ function usePagedView(subject: Omit<Query, "offset"> | undefined) {
     movePage: (to: number) => setMoved({ key, offset: to }),
     retry: () => view.retry(),
   };
-}
-
-function misfit(tile: Tile, page: Page): string | undefined {
-  try {
-    rolesOf(tile, page.columns);
-  } catch (error) {
-    return (error as Error).message;
-  }
 }
 
 function phaseOf(waiting: boolean, error: string | undefined, { stale, loading }: ViewState) {

@@ -12,6 +12,8 @@ export interface Frame {
   token(name: string): string;
 }
 
+export const MOVE_MS = 250;
+
 const engine = signal<typeof import("./engine") | "failed" | undefined>(undefined);
 
 export async function loadEngine(): Promise<void> {
@@ -52,7 +54,7 @@ export function Canvas({ option }: { option: (frame: Frame) => EChartsOption }) 
     chart.current.setOption(
       {
         animationDuration: 0,
-        animationDurationUpdate: 250,
+        animationDurationUpdate: MOVE_MS,
         animationEasingUpdate: "cubicOut",
         textStyle: { fontFamily: tokens("font") },
         ...drawing,

@@ -2,7 +2,7 @@ import type { EChartsOption } from "echarts";
 import { useCallback, useMemo } from "preact/hooks";
 import { formatNumber } from "../../values/numbers";
 import type { TileProps } from "../types";
-import { Canvas, type Frame } from "./Canvas";
+import { Canvas, type Frame, MOVE_MS } from "./Canvas";
 import { colourToken } from "./palette";
 import { Notes, Swatch } from "./parts";
 import { plotOf } from "./plot";
@@ -48,6 +48,8 @@ function pieOption(slices: Slice[], { token }: Frame): EChartsOption {
       id: "pie",
       type: "pie",
       radius: ["62%", "96%"],
+      animationDuration: 0,
+      animationDurationUpdate: MOVE_MS,
       label: { show: false },
       stillShowZeroSum: false,
       emptyCircleStyle: { color: token("grid-line") },

@@ -24,18 +24,20 @@ export function axisOption(plot: Plot, tile: Tile, timezone: string, frame: Fram
   const bars = tile.chart === "bar";
   const scaled = !bars && plot.continuous;
   const positions = plot.points.map((point, index) => (scaled ? (coordinate(point.x, plot.x) ?? 0) : index));
-  const lying = bars && liesDown(plot, frame);
+  // Names that do not fit side by side go one above the other, or failing that, aslant.
+  const crowded = bars && !plot.continuous && namesWidth(plot) > width - 40;
+  const lying = crowded && plot.points.length * LYING_BAR_PIXELS <= frame.height - 30;
   const colour = (index: number) => token(colourToken(index));
   const text = { color: token("text-muted"), fontSize: 11.5, hideOverlap: true };
 
   // A date or a time without an offset is plotted as UTC, and must be read back as UTC.
   const zone = plot.points.some(({ x }) => String(x).endsWith("Z")) ? timezone : "UTC";
-  const along = scaled ? scaleAxis(plot, positions, zone, width) : categoryAxis(plot, zone, lying ? width / 3 : 120);
+  const along = scaled ? scaleAxis(plot, positions, zone, width) : categoryAxis(plot, zone, lying ? width / 3 : 100);
   const pointAxis = {
     ...along,
     inverse: lying,
     ...(along.type === "category" && { boundaryGap: bars }),
-    axisLabel: { ...text, margin: 10, ...along.axisLabel },
+    axisLabel: { ...text, margin: 10, rotate: crowded && !lying ? 45 : 0, ...along.axisLabel },
     axisLine: { show: true, onZero: bars, lineStyle: { color: token("border-strong") } },
     axisTick: { show: false },
     splitLine: { show: false },
@@ -80,7 +82,7 @@ export function axisOption(plot: Plot, tile: Tile, timezone: string, frame: Fram
 
   return {
     animation: bars && plot.points.length * plot.series.length <= MOST_ANIMATED,
-    grid: { left: 0, right: 8, top: 10, bottom: 0, outerBoundsMode: "same", outerBoundsContain: "axisLabel" },
+    grid: { left: 0, right: 8, top: 10, bottom: 4, outerBoundsMode: "same", outerBoundsContain: "axisLabel" },
     xAxis: lying ? valueAxis : pointAxis,
     yAxis: lying ? pointAxis : valueAxis,
     series,
@@ -105,12 +107,8 @@ export function axisOption(plot: Plot, tile: Tile, timezone: string, frame: Fram
   } as EChartsOption;
 }
 
-/** Bars lie down when their names do not fit side by side, but would one above the other. */
-function liesDown(plot: Plot, { width, height }: Frame): boolean {
-  if (plot.continuous) return false;
-  const longest = Math.max(...plot.points.map((point) => plot.label(point).length));
-  const crowded = (longest + 1) * CHARACTER_PIXELS * plot.points.length > width - 40;
-  return crowded && plot.points.length * LYING_BAR_PIXELS <= height - 30;
+function namesWidth({ points, label }: Plot): number {
+  return (Math.max(...points.map((point) => label(point).length)) + 1) * CHARACTER_PIXELS * points.length;
 }
 
 function categoryAxis(plot: Plot, zone: string, labelPixels: number): XAXisComponentOption {

@@ -80,8 +80,8 @@ test("of thousands of categories or series, the largest are drawn", () => {
   const bars = drawn({ chart: "bar" }, pageOf(NAMED, many(5000)));
   expect([bars.points.length, bars.points[0], bars.notes]).toEqual([
     MAX_NAMED_BARS,
-    "c4950 4,950",
-    ["The 50 largest of 5,000 categories"],
+    "c4960 4,960",
+    ["The 40 largest of 5,000 categories"],
   ]);
   const lines = drawn({ chart: "line", series: "name" }, pageOf(NAMED, many(5000)));
   expect([lines.series[0], lines.notes]).toEqual(["c4992", ["The 8 largest of 5,000 series"]]);

@@ -8,7 +8,7 @@ import { formatLabel, formatValue, heading } from "../../values/text";
 import { type Placed, type Roles, rolesOf } from "../columns";
 
 export const MAX_SERIES = 8;
-export const MAX_NAMED_BARS = 50;
+export const MAX_NAMED_BARS = 40;
 export const MAX_BARS = 1000;
 
 export interface Series {

@@ -7,7 +7,7 @@ export interface CellText {
   text: string;
   /** The value as the server sent it. */
   exact: string;
-  class?: string;
+  class: string;
 }
 
 interface Props {

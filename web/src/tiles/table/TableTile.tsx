@@ -1,7 +1,8 @@
 import "./table.css";
 import { useEffect, useMemo } from "preact/hooks";
+import type { Column } from "../../api/types";
 import type { Row } from "../../live/rows";
-import { isNumeric, plainText } from "../../values/kinds";
+import { isNumeric, isTemporal, plainText } from "../../values/kinds";
 import { count } from "../../values/numbers";
 import { formatValue, heading } from "../../values/text";
 import { rolesOf } from "../columns";
@@ -37,7 +38,7 @@ export function TableTile({ tile, page, timezone, movePage }: TileProps & { move
       return {
         text: clipped(formatValue(value, column, timezone, styled.has(index) ? tile : undefined)),
         exact: value === null ? "NULL" : clipped(plainText(value)),
-        class: [isNumeric(column) && "numeric", value === null && "null"].filter(Boolean).join(" ") || undefined,
+        class: value === null ? `${classOf(column)} null` : classOf(column),
       };
     });
   const shown = Array.from({ length }, (_, index) => {
@@ -64,7 +65,7 @@ export function TableTile({ tile, page, timezone, movePage }: TileProps & { move
                 <th
                   key={index}
                   scope="col"
-                  class={isNumeric(column) ? "numeric" : undefined}
+                  class={classOf(column)}
                   title={column.type === "timestamp" ? `${column.name}, in ${timezone}` : column.name}
                   style={{ minWidth: `${widths[index]}ch` }}
                 >
@@ -94,6 +95,10 @@ export function TableTile({ tile, page, timezone, movePage }: TileProps & { move
       <footer class="tile-note">{count(total, "row")}</footer>
     </>
   );
+}
+
+function classOf(column: Column): string {
+  return isNumeric(column) ? "numeric" : isTemporal(column) ? "temporal" : "text";
 }
 
 function clipped(text: string): string {
