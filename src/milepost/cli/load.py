@@ -1,7 +1,9 @@
 """`milepost load`: checks a whole file, then writes it to an object in chunks."""
 
+import io
 import re
 import secrets
+import sys
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
@@ -76,15 +78,12 @@ def load(
             raise Invalid(f"{file}: {error.message}\nNothing was written.") from None
         with closing(checked):
             _send(client, route, file.name, checked, _load_id(checked, resume), progress)
-    say(
-        *reader.notes,
-        *([f"Skipped columns: {listed(columns.skipped, None)}."] if columns.skipped else []),
-        _outcome(checked, name),
-    )
-    if checked.first_reject:
-        say(
-            f"The rejects are in milepost_rejects. The first is {checked.first_reject.place}: {checked.first_reject.reason}"
-        )
+    skipped = [f"Skipped columns: {listed(columns.skipped, None)}."] if columns.skipped else []
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that cannot be shown must not make the load look failed
+        sys.stdout.reconfigure(errors="backslashreplace")
+    say(*reader.notes, *skipped, _outcome(checked, name))
+    if first := checked.first_reject:
+        say(f"The rejects are in milepost_rejects. The first is {first.place}: {first.reason}")
 
 
 def _progress() -> "Progress":

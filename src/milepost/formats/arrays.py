@@ -99,6 +99,10 @@ def whole_numbers(digits: pa.Array) -> Integers:
     return filled_values(pc.ascii_lpad(digits, 1, "0").cast(pa.int64()), np.int64)
 
 
+def without_columns(rows: int) -> pa.RecordBatch:
+    return pa.record_batch([pa.nulls(rows)], names=[""]).select([])
+
+
 def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not isinstance(column, pa.ChunkedArray):
         return column

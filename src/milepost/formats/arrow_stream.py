@@ -1,6 +1,7 @@
 """Arrow's stream format, in and out. What comes in is measured before it is unpacked, and validated before use."""
 
 import struct
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
 
@@ -9,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from milepost.errors import Invalid, Malformed
-from milepost.formats.arrays import TEXT, from_mask, in_one_piece, raw_values, to_mask
+from milepost.formats.arrays import TEXT, from_mask, in_one_piece, raw_values, to_mask, without_columns
+from milepost.formats.arrow_messages import outline
 from milepost.formats.faults import printable, quoted
 from milepost.formats.parsed import Parsed
-from milepost.formats.records import Column, Records, check_cells, check_width, too_large_unpacked
+from milepost.formats.records import Column, Records, check_cells, too_large_unpacked
 from milepost.limits import Limits
 
 _GIVEN = b"milepost.given"
@@ -21,14 +23,14 @@ _GIVEN = b"milepost.given"
 _OPTIONS = pa.ipc.IpcReadOptions(use_threads=False)
 _VIEWS = (pa.string_view(), pa.binary_view())
 _SMALL_SCHEMA_BYTES = 16_384
-_int32, _int64, _uint16 = (struct.Struct(code).unpack_from for code in ("<i", "<q", "<H"))
+_MOST_DIGITS = 76
 
 
-def read_stream(body: bytes, limits: Limits) -> pa.RecordBatch:
-    """All of the stream's rows, valid, and with no dictionary or other encoding left."""
+def read_stream(body: bytes, limits: Limits) -> tuple[pa.RecordBatch, bytes | None]:
+    """All of the stream's rows, valid and with no encoding left; and maybe a key that stands for their schema."""
     try:
         return _read(body, limits)
-    except (pa.ArrowException, OSError, struct.error, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, struct.error, ValueError, OverflowError) as error:
         hint = " Write it with new_stream, not new_file." if body.startswith(b"ARROW1") else ""
         raise Malformed(f"The body is not a valid Arrow stream: {printable(str(error)[:200])}.{hint}") from None
 
@@ -36,7 +38,7 @@ def read_stream(body: bytes, limits: Limits) -> pa.RecordBatch:
 def arrow_records(batch: pa.RecordBatch, first_row: int = 1) -> Records:
     columns, given = [], {}
     for field, values in zip(batch.schema, batch.columns, strict=True):
-        if _GIVEN in (field.metadata or ()) and field.type == pa.bool_():
+        if _marks_given(field):
             given[field.metadata[_GIVEN].decode(errors="replace")] = to_mask(values)
         else:
             columns.append(Column(field.name, values))
@@ -81,85 +83,50 @@ def decoded(table: pa.Table, limits: Limits) -> pa.RecordBatch:
             pieces.append(values if indices is None else values.take(indices))
         columns.append(pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces) if pieces else pa.nulls(0))
     if not columns:
-        return pa.record_batch([pa.nulls(table.num_rows)], names=[""]).select([])
+        return without_columns(table.num_rows)
     fields = [field.with_type(column.type) for field, column in zip(table.schema, columns, strict=True)]
     return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields))
 
 
-def _read(body: bytes, limits: Limits) -> pa.RecordBatch:
-    source = pa.BufferReader(body)
-    messages = list(pa.MessageReader.open_stream(source))
-    if not messages or messages[0].type != "schema":
-        raise pa.ArrowInvalid("it does not start with a schema")
-    if source.tell() != len(body):
-        raise pa.ArrowInvalid("more follows its end")
-    described = messages[0].metadata.size
-    schema, plain = (_small_schema if described < _SMALL_SCHEMA_BYTES else _schema)(body[: described + 8])
-    check_width(len(schema) // 2, limits)
-    rows, compressed = _measure(messages[1:], limits)
-    check_cells(rows, min(len(schema), limits.max_fields), limits)
+def _read(body: bytes, limits: Limits) -> tuple[pa.RecordBatch, bytes | None]:
+    schema_end, rows, unpacked_bytes, simple = outline(body)
+    if unpacked_bytes > limits.max_decompressed_bytes:
+        raise too_large_unpacked("the Arrow stream", limits)
+    described = body[:schema_end] if schema_end < _SMALL_SCHEMA_BYTES else None
+    schema, width, plain = _small_schema(described) if described else _schema(body[:schema_end])
+    check_cells(rows, width, limits)
     # Columns may share their bytes, so the body's size bounds only that of one column.
-    if plain and len(messages) == 2 and not compressed and len(body) * len(schema) <= limits.max_decompressed_bytes:
-        batch = pa.ipc.read_record_batch(messages[1], schema)
+    if plain and simple and len(body) * width <= limits.max_decompressed_bytes:
+        batch = pa.ipc.read_record_batch(pa.py_buffer(memoryview(body)[schema_end:]), schema)
         batch.validate(full=True)
-        return batch
-    return decoded(pa.ipc.open_stream(body, options=_OPTIONS).read_all(), limits)
+        return batch, described
+    return decoded(pa.ipc.open_stream(body, options=_OPTIONS).read_all(), limits), None
 
 
-def _schema(message: bytes) -> tuple[pa.Schema, bool]:
-    """The schema, and whether all of its columns hold their values directly."""
+def _schema(message: bytes) -> tuple[pa.Schema, int, bool]:
+    """The schema, its number of columns of values, and whether they all hold those values directly."""
     schema = pa.ipc.read_schema(pa.py_buffer(message))
-    return schema, all(
-        pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind == TEXT for kind in schema.types
-    )
+    _check_fields(schema)
+    plain = all(pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind == TEXT for kind in schema.types)
+    marks = sum(map(_marks_given, schema))
+    return schema, max(len(schema) - marks, marks), plain
+
+
+def _check_fields(fields: Iterable[pa.Field]) -> None:
+    """Arrow takes names that are not UTF-8, and a decimal of any scale, which it would spell out in full."""
+    for field in fields:
+        kind, _, _ = field.type, field.name, getattr(field.type, "tz", None)
+        if pa.types.is_decimal(kind) and abs(kind.scale) > _MOST_DIGITS:
+            raise ValueError(f"a decimal has a scale of {kind.scale}")
+        inner = [pa.field("", getattr(kind, name)) for name in ("value_type", "storage_type") if hasattr(kind, name)]
+        _check_fields(inner or map(kind.field, range(kind.num_fields)))
+
+
+def _marks_given(field: pa.Field) -> bool:
+    return _GIVEN in (field.metadata or ()) and bool(field.type == pa.bool_())
 
 
 _small_schema = lru_cache(maxsize=256)(_schema)
-
-
-def _measure(messages: list[pa.Message], limits: Limits) -> tuple[int, bool]:
-    """The number of rows, and whether any are compressed. pyarrow tells neither until it has unpacked them."""
-    rows = total = dictionaries = 0
-    compressed = False
-    for message in messages:
-        header = message.metadata.to_pybytes()
-        if b"ARROW:experimental_compression" in header:
-            raise pa.ArrowInvalid("its compression predates Arrow 1.0")
-        batch = _follow(header, _slot(header, _int32(header, 0)[0], 2))
-        is_dictionary, size = message.type == "dictionary", 0
-        if is_dictionary:
-            extends, batch = _slot(header, batch, 2), _follow(header, _slot(header, batch, 1))
-            total += dictionaries if extends and header[extends : extends + 1] != b"\0" else 0
-            size = message.body.size
-        elif length := _slot(header, batch, 0):
-            rows += max(_int64(header, length)[0], 0)
-        if _slot(header, batch, 3):
-            compressed, size = True, _unpacked_size(header, _follow(header, _slot(header, batch, 2)), message.body)
-        dictionaries += size if is_dictionary else 0
-        total += size
-        if total > limits.max_decompressed_bytes:
-            raise too_large_unpacked("the Arrow stream", limits)
-    return rows, compressed
-
-
-def _unpacked_size(header: bytes, buffers: int, body: pa.Buffer) -> int:
-    """A compressed buffer starts with its unpacked length, which is what Arrow allocates."""
-    places = struct.iter_unpack("<qq", header[buffers + 4 : buffers + 4 + 16 * _int32(header, buffers)[0]])
-    return sum(max(_int64(body, offset)[0], length) for offset, length in places if length > 0)
-
-
-def _slot(flatbuffer: bytes, table: int, index: int) -> int:
-    """Where a field of a FlatBuffers table is, or 0. Arrow's Message.fbs gives the indexes."""
-    layout = table - _int32(flatbuffer, table)[0]
-    entry = 4 + 2 * index
-    offset = _uint16(flatbuffer, layout + entry)[0] if entry < _uint16(flatbuffer, layout)[0] else 0
-    return table + offset if offset else 0
-
-
-def _follow(flatbuffer: bytes, slot: int) -> int:
-    if not slot:
-        raise pa.ArrowInvalid("a message lacks its header")
-    return slot + int(_int32(flatbuffer, slot)[0])
 
 
 def _distinct_parts(column: pa.ChunkedArray) -> list[tuple[pa.Array, pa.Array | None]]:

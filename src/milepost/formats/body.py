@@ -4,20 +4,23 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Iterable
 
 import numpy as np
+import pyarrow as pa
 
-from milepost.definitions.schema import ObjectSchema
+from milepost.definitions.schema import Field, ObjectSchema
 from milepost.errors import Invalid, Malformed, UnsupportedMedia
 from milepost.formats.arrow_stream import arrow_records, read_stream
+from milepost.formats.arrow_types import arrow_type
 from milepost.formats.csv_records import CsvReader
 from milepost.formats.faults import quoted
 from milepost.formats.headers import check_distinct, check_key, match_names, no_such_field
-from milepost.formats.json_records import json_records, split_document, split_lines
+from milepost.formats.json_records import read_document, read_lines
 from milepost.formats.options import ReadOptions
 from milepost.formats.parsed import Parsed
-from milepost.formats.records import Records, too_large_unpacked
-from milepost.formats.rows import Objection, to_rows
+from milepost.formats.records import Records, check_cells, check_rejects, too_large_unpacked
+from milepost.formats.rows import Objection, batch_of, to_rows
 from milepost.formats.shortcuts import quick_arrow, quick_json
 from milepost.formats.survey import Survey
 from milepost.formats.text_blocks import text_blocks
@@ -25,6 +28,7 @@ from milepost.limits import Limits
 
 ARROW_STREAM = "application/vnd.apache.arrow.stream"
 
+_MOST_SUGGESTIONS = 10  # each compares a name with every field
 _FORMATS = {
     "": "json",
     "application/json": "json",
@@ -43,24 +47,25 @@ def read_body(body: bytes, content_type: str, schema: ObjectSchema, options: Rea
     form = _FORMATS.get(media_type, "json" if media_type.endswith("+json") else None)
     body, limits = bytes(body), options.limits
     if form == "arrow":
-        batch = read_stream(body, limits)
-        return quick_arrow(batch, schema, options) or _checked(arrow_records(batch), schema, options)
+        batch, layout = read_stream(body, limits)
+        return quick_arrow(batch, layout, len(body), schema, options) or _checked(
+            [arrow_records(batch)], schema, options
+        )
     if form is None:
         raise UnsupportedMedia(
             f"Rows cannot be read from {quoted(media_type)}. Set Content-Type to application/json, "
             f"application/x-ndjson, text/csv or {ARROW_STREAM}."
         )
-    if form == "csv":
-        reader = CsvReader(iter([_in_utf8(body, content_type, limits)]), limits, schema.field_names, titles=False)
-        return _checked(reader.read_all(), schema, options)
-    quick = quick_json(body, form == "ndjson", schema, options)
-    if quick:
+    if form != "csv" and (quick := quick_json(body, form == "ndjson", schema, options)):
         return quick
-    text = _in_utf8(body, content_type, limits)
+    charset = re.search(r'charset="?([\w.:-]+)', content_type, re.IGNORECASE)
+    fix = "Send UTF-8, or name the encoding in Content-Type, as in charset=windows-1252."
+    blocks = text_blocks(io.BytesIO(body), charset[1] if charset else "UTF-8", fix, limits)
+    if form == "csv":
+        return _checked(CsvReader(blocks, limits, schema.field_names, titles=False), schema, options)
     if form == "ndjson":
-        return _checked(json_records(*split_lines(text, 1), "line", limits), schema, options)
-    texts = split_document(text, limits)
-    return _checked(json_records(texts, np.arange(1, len(texts) + 1), "row", limits), schema, options)
+        return _checked(read_lines(blocks, limits), schema, options)
+    return _checked((records for records, _ in read_document(b"".join(blocks), limits)), schema, options)
 
 
 def decompress(body: bytes, content_encoding: str, limits: Limits) -> bytes:
@@ -80,30 +85,59 @@ def decompress(body: bytes, content_encoding: str, limits: Limits) -> bytes:
     return unpacked.getvalue()
 
 
-def _in_utf8(body: bytes, content_type: str, limits: Limits) -> bytes:
-    charset = re.search(r'charset="?([\w.:-]+)', content_type, re.IGNORECASE)
-    fix = "Send UTF-8, or name the encoding in Content-Type, as in charset=windows-1252."
-    return b"".join(text_blocks(io.BytesIO(body), charset[1] if charset else "UTF-8", fix, limits))
+def _checked(batches: Iterable[Records], schema: ObjectSchema, options: ReadOptions) -> Parsed:
+    """In batches, which keeps the Python objects of a large body from all existing at once."""
+    survey, matched, names = Survey(options), [], set[str]()
+    rows = bad = 0
+    for records in batches:
+        if not options.reject:
+            del records.broken[1:]
+        names.update(column.name for column in records.columns)
+        rows, bad = rows + records.count, bad + len(records.broken)
+        check_cells(rows, len(names), options.limits)
+        check_rejects(bad if options.reject else 0, options.limits)
+        matched.append((records, *_match(records, schema)))
+        survey.add(*matched[-1][:2])
+    customs, parts, bad = survey.settle(), [], 0
+    for records, fields, objections in matched or [(Records([], 0), [], [])]:
+        parts.append(to_rows(records, fields, schema, options, customs, objections))
+        bad += len(parts[-1].rejects)
+        check_rejects(bad, options.limits)
+    return parts[0] if len(parts) == 1 else _joined(parts, schema)
 
 
-def _checked(records: Records, schema: ObjectSchema, options: ReadOptions) -> Parsed:
+def _match(records: Records, schema: ObjectSchema) -> tuple[list[Field | None], list[Objection]]:
     """A header's unknown name refuses the request. A JSON record's makes that record bad."""
     by_name = {field.name: field for field in schema.fields}
     names = [column.name for column in records.columns]
     filled = (
         match_names(names, by_name) if records.handwritten else [name if name in by_name else None for name in names]
     )
-    objections = []
+    objections: list[Objection] = []
     for column, field in zip(records.columns, filled, strict=True):
         if field is None and records.has_header:
             raise Invalid(f"The columns do not fit: {no_such_field(column.name, schema)}")
         if field is None:
             rows = np.ones(records.count, bool) if column.given is None else column.given
-            objections.append(Objection(rows, no_such_field(column.name, schema)))
+            objections.append(Objection(rows, no_such_field(column.name, schema, len(objections) < _MOST_SUGGESTIONS)))
     if records.has_header:
         check_distinct(names, filled)
         check_key(names, filled, schema)
-    fields = [by_name[name] if name else None for name in filled]
-    survey = Survey(options)
-    survey.add(records, fields)
-    return to_rows(records, fields, schema, options, survey.settle(), objections)
+    return [by_name[name] if name else None for name in filled], objections
+
+
+def _joined(parts: list[Parsed], schema: ObjectSchema) -> Parsed:
+    columns = [dict(zip(part.rows.schema.names, part.rows.columns, strict=True)) for part in parts]
+    arrays, given = {}, {}
+    for field in schema.fields:
+        if any(field.name in named for named in columns):
+            pieces, masks = [], []
+            for part, named in zip(parts, columns, strict=True):
+                count, has = part.rows.num_rows, field.name in named
+                pieces.append(named[field.name] if has else pa.nulls(count, arrow_type(field.type)))
+                masks.append(part.given.get(field.name, np.full(count, has)))
+            arrays[field.name], given[field.name] = pa.concat_arrays(pieces), np.concatenate(masks)
+    numbers = np.concatenate([part.numbers for part in parts if part.numbers is not None])
+    partial = {name: rows for name, rows in given.items() if not rows.all()}
+    rejects = [reject for part in parts for reject in part.rejects]
+    return Parsed(batch_of(arrays, len(numbers)), partial, rejects, numbers, parts[0].unit)

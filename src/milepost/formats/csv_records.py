@@ -7,7 +7,7 @@ records that are known to be whole: lines without a quote, or those that a patte
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import chain, compress, islice
+from itertools import chain, compress, islice, repeat
 from operator import itemgetter
 
 import numpy as np
@@ -25,11 +25,12 @@ from milepost.limits import Limits
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_FILLED_LINE = re.compile(rb"(?<![^\r\n])[ ,;\t]*+[^\r\n]+")
 _INSIDE_QUOTES = rb'"[^"]*+(?:""[^"]*+)*+'
 _END = rb"(?:\r\n?|\n|\Z)"
 # A record of more cells than this beyond the header's must be on one line, or stray quotes would cost quadratic time.
 _SPARE_CELLS = 32
+_SPREADSHEET_COLUMNS = 16_384  # an export may end each line with this many empty cells
 _UNCLOSED = 'a quoted value is not closed, or goes on after its closing quote. Inside quotes, write a quote as "".'
 
 
@@ -43,27 +44,23 @@ class CsvReader:
         titles: bool = True,
     ) -> None:
         """The `expected` names pick out the separator, and the header from any `titles` above it."""
-        self._limits, self._line = limits, 1
-        head = next(blocks, b"") + next(blocks, b"")
+        head, first_line = next(blocks, b"") + next(blocks, b""), 1
         if declared := _SEPARATOR_LINE.match(head):
-            separator, head, self._line = separator or declared[1].decode(), head[declared.end() :], 2
-        starts = [
-            line.start() for line in islice(_LINE.finditer(head), HEADER_SEARCH_ROWS) if line[0].strip(b" ,;\t\r\n")
-        ]
+            separator, head, first_line = separator or declared[1].decode(), head[declared.end() :], 2
+        starts = [line.start() for line in islice(_FILLED_LINE.finditer(head), HEADER_SEARCH_ROWS if titles else 1)]
         if not starts:
             raise Invalid("There is no header. The first line of a CSV names its columns.")
-        starts = starts if titles else starts[:1]
-        candidates = {mark: [_cells_at(head, start, mark) for start in starts] for mark in separator or _SEPARATORS}
-        found = {mark: find_header([row for row, _ in rows], expected) for mark, rows in candidates.items()}
-        self._separator = max(found, key=lambda mark: found[mark][1])
-        self.titles = found[self._separator][0]
-        self.names, end = candidates[self._separator][self.titles]
+        self._separator, self.titles = _find_layout(head, starts, separator or _SEPARATORS, expected, limits)
+        self.header_line = first_line + count_lines(head[: starts[self.titles]])
+        self.names, end = _cells_at(head, starts[self.titles], self._separator)
+        self._padding = _padding(self.names, self._separator)
+        if self._padding:
+            self.names = _cells_at(self._padding.sub(rb"\1", head[starts[self.titles] : end]), 0, self._separator)[0]
         if not self.names:
-            raise Invalid(f"line {self._line + count_lines(head[: starts[0]])}: {_UNCLOSED}")
+            raise Invalid(f"line {self.header_line}: {_UNCLOSED}")
         check_width(sum(map(bool, self.names)), limits)
-        self.header_line = self._line + count_lines(head[: starts[self.titles]])
-        self._line += count_lines(head[:end])
-        self._blocks = chain([head[end:]], blocks)
+        self._limits, self._blocks = limits, chain([head[end:]], blocks)
+        self._line = first_line + count_lines(head[:end])
         self._patterns = [_record_pattern(self._separator, len(self.names), more) for more in (False, True)]
 
     def __iter__(self) -> Iterator[Records]:
@@ -76,11 +73,9 @@ class CsvReader:
         if pending:
             yield self._read(pending, more=False)[0]
 
-    def read_all(self) -> Records:
-        return self._read(b"".join(self._blocks), more=False)[0]
-
     def _read(self, block: bytes, more: bool) -> tuple[Records, bytes]:
         """The block's records, and what is left of it for the next one to complete."""
+        block = self._padding.sub(rb"\1", block) if self._padding else block
         if b'"' not in block:
             with suppress(pa.ArrowInvalid):
                 columns, lines = self._split(block), block.splitlines()
@@ -95,10 +90,12 @@ class CsvReader:
         if count_lines(block) - count_lines(pending) + (not block.endswith((b"\n", b"\r"))) != len(matches):
             numbers[1:] = self._line + np.cumsum(_line_counts(texts) + _line_counts(others))
         self._line = int(numbers[-1])
-        broken = [self._broken(others[row], int(numbers[row])) for row in np.flatnonzero(~whole).tolist()]
-        texts = list(compress(texts, whole))
+        blank = repeat(f" \t\r\n{self._separator}".encode())
+        bad = np.flatnonzero(np.fromiter(map(bool, map(bytes.strip, others, blank)), bool, len(others)))
+        broken = [self._broken(others[row], int(numbers[row])) for row in bad.tolist()]
+        texts = list(compress(texts, whole.tolist()))
         columns = self._split(b"".join(texts), keep_empty=True)
-        return self._records(columns, texts, numbers[:-1][whole], list(filter(None, broken))), pending
+        return self._records(columns, texts, numbers[:-1][whole], broken), pending
 
     def _split(self, text: bytes, keep_empty: bool = False) -> list[pa.Array]:
         if not text:
@@ -120,10 +117,8 @@ class CsvReader:
     def _records(self, columns: list[pa.Array], lines: list[bytes], numbers: Integers, broken: list[Broken]) -> Records:
         return table_records(list(map(Column, self.names, columns)), "line", numbers, from_pieces(lines), broken)
 
-    def _broken(self, text: bytes, number: int) -> Broken | None:
+    def _broken(self, text: bytes, number: int) -> Broken:
         written = text.decode().rstrip("\r\n")
-        if not written.strip(f" \t{self._separator}"):
-            return None
         count = len(_cells_at(text, 0, self._separator)[0])
         if not count:
             return Broken(number, written, _UNCLOSED)
@@ -131,6 +126,28 @@ class CsvReader:
         if count > len(self.names):
             fix = f"Put double quotes around a value that holds {quoted(self._separator)}."
         return Broken(number, written, f"the header has {len(self.names)} columns, but this line has {count}. {fix}")
+
+
+def _find_layout(
+    head: bytes, starts: list[int], marks: str, expected: Collection[str], limits: Limits
+) -> tuple[str, int]:
+    """The separator, and which of the lines that begin at `starts` is the header."""
+    found, lines = {}, [match[0] for start in starts if (match := _FILLED_LINE.match(head, start))]
+    for mark in marks:
+        widest = max(line.count(mark.encode()) for line in lines) + 1
+        if lines[0].count(mark.encode()) > max(_SPREADSHEET_COLUMNS, limits.max_fields):
+            check_width(widest, limits)
+        if widest > 1 or mark == marks[0]:
+            found[mark] = find_header([_cells_at(head, start, mark)[0] for start in starts], expected)
+    separator = max(found, key=lambda mark: found[mark][1])
+    return separator, found[separator][0]
+
+
+def _padding(names: list[str], separator: str) -> re.Pattern[bytes] | None:
+    """If the header has a space after each separator, a pattern for such spaces. Its group is what must stay."""
+    if len(names) < 2 or names[0].startswith(" ") or not all(name[:1] == " " != name[-1:] for name in names[1:]):
+        return None
+    return re.compile(rb'(?<![^%b\r\n])(?=[ "]) *+(%b"?)?' % (_cell(separator)[1], _INSIDE_QUOTES))
 
 
 def _cell(separator: str) -> tuple[bytes, bytes]:

@@ -13,7 +13,6 @@ from typing import IO, cast
 
 import charset_normalizer
 import msgspec
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -21,16 +20,16 @@ from milepost.errors import Invalid, Malformed
 from milepost.formats.arrow_stream import arrow_records, decoded
 from milepost.formats.csv_records import CsvReader
 from milepost.formats.faults import printable, quoted
-from milepost.formats.json_records import json_records, split_document, split_lines
-from milepost.formats.records import Records, check_width
-from milepost.formats.text_blocks import BLOCK_BYTES, count_lines, text_blocks
+from milepost.formats.json_records import read_document, read_lines
+from milepost.formats.records import Records, check_width, rows_per_batch
+from milepost.formats.text_blocks import BLOCK_BYTES, text_blocks
 from milepost.formats.workbook import read_workbook
 from milepost.limits import GIB, Limits
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TABLE_SUFFIXES, _LINES_SUFFIXES = {".csv", ".tsv"}, {".ndjson", ".jsonl"}
+_JSON_SUFFIXES = {".json", *_LINES_SUFFIXES}
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_BATCH_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -85,37 +84,25 @@ class FileReader:
             self.notes.append(
                 "Read as Windows-1252. If accented letters look wrong, name the encoding with --encoding."
             )
-        blocks = text_blocks(source, encoding, "Name the file's encoding, as in --encoding windows-1252.", self._limits)
+        fix = "Name its encoding, as in --encoding windows-1252 or --encoding utf-16-le."
+        blocks = text_blocks(source, encoding, fix, self._limits)
         head = next(blocks, b"") + next(blocks, b"")
         if not head.strip():
             raise Invalid("The file is empty.")
+        if b"\0" in head[:16]:
+            raise Malformed(f"The file is not text in {encoding}, nor Parquet or a workbook. {fix}")
         suffix = Path(self._path.name.lower().removesuffix(".gz")).suffix
         start, blocks = head.lstrip(), chain([head], blocks)
-        if suffix in _LINES_SUFFIXES and not start.startswith(b"["):
-            yield from self._lines(blocks)
-        elif suffix == ".json" or (suffix not in _TABLE_SUFFIXES and start.startswith((b"{", b"["))):
-            yield from self._lines(blocks) if _starts_with_object_line(start) else self._document(b"".join(blocks))
+        is_json = suffix in _JSON_SUFFIXES or (suffix not in _TABLE_SUFFIXES and start.startswith((b"{", b"[")))
+        if is_json and (_starts_with_object_line(start) or (suffix in _LINES_SUFFIXES and start[:1] != b"[")):
+            yield from ((records, None) for records in read_lines(blocks, self._limits))
+        elif is_json:
+            yield from read_document(b"".join(blocks), self._limits)
         else:
             reader = CsvReader(blocks, self._limits, self._expected, self._options.separator)
             if reader.titles:
                 self.notes.append(f"The header is on line {reader.header_line}. What is above it was skipped.")
             yield from ((records, None) for records in reader)
-
-    def _lines(self, blocks: Iterator[bytes]) -> Iterator[tuple[Records, None]]:
-        first = 1
-        for block in blocks:
-            lines, numbers = split_lines(block, first)
-            first += count_lines(block)
-            for start in range(0, len(lines), _BATCH_ROWS):
-                batch = slice(start, start + _BATCH_ROWS)
-                yield json_records(lines[batch], numbers[batch], "line", self._limits), None
-
-    def _document(self, document: bytes) -> Iterator[tuple[Records, float]]:
-        texts = split_document(document, self._limits)
-        step = _rows_per_batch(len(texts), len(document))
-        for start in range(0, len(texts), step):
-            end = min(start + step, len(texts))
-            yield json_records(texts[start:end], np.arange(start + 1, end + 1), "row", self._limits), end / len(texts)
 
     def _parquet(self, source: IO[bytes]) -> Iterator[tuple[Records, float]]:
         # The limit on unpacking guards a server. Here only the 2 GiB of an Arrow array matter.
@@ -128,7 +115,7 @@ class FileReader:
             about = file.metadata
             size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
             yield arrow_records(decoded(file.schema_arrow.empty_table(), limits)), 0.0
-            for batch in file.iter_batches(_rows_per_batch(about.num_rows, size), use_threads=False):
+            for batch in file.iter_batches(rows_per_batch(about.num_rows, size), use_threads=False):
                 records = arrow_records(decoded(pa.table(batch), limits), done + 1)
                 done += records.count
                 yield records, done / max(about.num_rows, 1)
@@ -144,17 +131,18 @@ def _start(source: IO[bytes], size: int) -> bytes:
 
 
 def _copied(source: IO[bytes], stack: ExitStack) -> IO[bytes]:
-    copy = stack.enter_context(TemporaryFile())
+    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(source, copy)
     copy.seek(0)
     return copy
 
 
 def _encoding_of(sample: bytes) -> str:
-    if len(sample) == BLOCK_BYTES:  # end it between two characters
-        sample = sample[: next((end for end in range(len(sample) - 4, 0, -4) if sample[end : end + 2].isascii()), None)]
+    if len(sample) == BLOCK_BYTES and b"\0" not in sample:
+        sample = sample.rstrip(bytes(range(128, 256)))  # or it might end within a character
     found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    return best.encoding if (best := found.best()) else "utf_8"
+    # Left to rank them itself, the library takes some Chinese in UTF-8 for Windows-1252.
+    return min((match.encoding for match in found), key=_ENCODINGS.index, default="utf_8")
 
 
 def _starts_with_object_line(text: bytes) -> bool:
@@ -163,7 +151,3 @@ def _starts_with_object_line(text: bytes) -> bool:
         return first.startswith(b"{") and bool(msgspec.json.decode(first, type=msgspec.Raw))
     except (msgspec.DecodeError, RecursionError):
         return False
-
-
-def _rows_per_batch(rows: int, size: int) -> int:
-    return max(1, min(_BATCH_ROWS, rows * BLOCK_BYTES // max(size, 1)))

@@ -45,8 +45,9 @@ def check_key(names: Sequence[str], filled: Collection[str | None], schema: Obje
             )
 
 
-def no_such_field(name: str, schema: ObjectSchema) -> str:
-    hint = did_you_mean(name[:200], schema.field_names) or f" Its fields are {listed(schema.field_names)}."
+def no_such_field(name: str, schema: ObjectSchema, suggest: bool = True) -> str:
+    nearest = did_you_mean(name[:200], schema.field_names) if suggest else ""
+    hint = nearest or f" Its fields are {listed(schema.field_names)}."
     return f"object {quoted(schema.name)} has no field {quoted(name)}.{hint}"
 
 

@@ -1,6 +1,6 @@
 """JSON and NDJSON of any shape to columns of text. Numbers keep the digits that they were written with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, compress
 from operator import methodcaller
 from typing import Any
@@ -13,9 +13,9 @@ from msgspec import Raw
 
 from milepost.errors import Invalid
 from milepost.formats.arrays import TEXT, Integers, from_mask, from_pieces, null_where, text_offsets, to_mask
-from milepost.formats.faults import Faults, mark, quoted
+from milepost.formats.faults import Faults, Mask, mark, quoted
 from milepost.formats.json_text import decode_json, explain, nested_too_deep, too_deep
-from milepost.formats.records import Broken, Column, Records, check_cells
+from milepost.formats.records import BATCH_ROWS, Broken, Column, Records, check_cells, rows_per_batch
 from milepost.limits import Limits
 
 _decode_object = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -23,26 +23,34 @@ _decode_strings = msgspec.json.Decoder(list[str]).decode
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-def split_document(document: bytes, limits: Limits) -> list[Raw]:
-    """The records of a JSON array, or the one record that an object is."""
+def read_document(document: bytes, limits: Limits) -> Iterator[tuple[Records, float]]:
+    """The records of a JSON array, or the one record that an object is. With each batch comes the share read."""
     if document.lstrip().startswith(b"["):
-        return decode_json(document, list[Raw], limits)
-    record = decode_json(document, Raw, limits)
-    if not bytes(record).startswith(b"{"):
-        raise Invalid(f"The JSON is {quoted(bytes(record).decode())}. It must be an object, or an array of objects.")
-    return [record]
+        texts = decode_json(document, list[Raw], limits)
+    else:
+        texts = [decode_json(document, Raw, limits)]
+        if not document.lstrip().startswith(b"{"):
+            raise Invalid(f"The JSON is {quoted(document.decode())}. It must be an object, or an array of objects.")
+    step = rows_per_batch(len(texts), len(document))
+    for start in range(0, len(texts), step):
+        end = min(start + step, len(texts))
+        yield _records(texts[start:end], np.arange(start + 1, end + 1), "row", limits), end / len(texts)
 
 
-def split_lines(block: bytes, first_line: int) -> tuple[list[bytes], Integers]:
-    """The lines that are not blank, and their numbers."""
-    lines = block.splitlines()
-    filled = np.fromiter(map(bool, map(bytes.strip, lines)), bool, len(lines))
-    return lines if filled.all() else list(compress(lines, filled)), np.flatnonzero(filled) + first_line
+def read_lines(blocks: Iterable[bytes], limits: Limits) -> Iterator[Records]:
+    first = 1
+    for block in blocks:
+        lines = block.splitlines()
+        filled = np.fromiter(map(bool, map(bytes.strip, lines)), bool, len(lines))
+        lines, numbers = list(compress(lines, filled.tolist())), np.flatnonzero(filled) + first
+        first += len(filled)
+        for start in range(0, len(lines), BATCH_ROWS):
+            yield _records(lines[start : start + BATCH_ROWS], numbers[start : start + BATCH_ROWS], "line", limits)
 
 
-def json_records(texts: Sequence[Any], numbers: Integers, unit: str, limits: Limits) -> Records:
+def _records(texts: list[Any], numbers: Integers, unit: str, limits: Limits) -> Records:
     """`texts` holds each record's JSON, in UTF-8."""
-    texts, broken = list(texts), []
+    broken = []
     try:
         objects = list(map(_decode_object, texts))
         suspect = too_deep(b"".join(texts), limits)
@@ -88,7 +96,7 @@ def _column(name: str, tokens: list[Any]) -> Column:
     return Column(name, values, None if given.all() else given, ~strings, faults=faults)
 
 
-def _unquoted(tokens: pa.Array, strings: Any, escapes: bool) -> pa.Array:
+def _unquoted(tokens: pa.Array, strings: Mask, escapes: bool) -> pa.Array:
     inner = pc.binary_slice(tokens.view(pa.binary()), 1, -1).view(TEXT)
     values = inner if strings.all() else pc.if_else(from_mask(strings), inner, tokens)
     if not escapes:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -14,10 +15,11 @@ from milepost.formats.file_columns import FileColumns
 from milepost.formats.files import FileReader
 from milepost.formats.options import ReadOptions
 from milepost.formats.parsed import Parsed, Reject
-from milepost.formats.records import Records
+from milepost.formats.records import Records, check_rejects
 from milepost.formats.rows import to_rows
 from milepost.formats.spool import Spool
 from milepost.formats.survey import Survey
+from milepost.formats.total_row import TotalRow
 from milepost.limits import MIB, Limits
 
 _CHUNK_BYTES = 16 * MIB
@@ -81,6 +83,7 @@ class CheckedFile:
         self._reject_bytes += len(encoded) + 1
         self._last_reject, self.first_reject = reject.place, self.first_reject or reject
         self.rejected += 1
+        check_rejects(self.rejected, self._limits)
 
     def _flush_rows(self) -> None:
         if self._batches:
@@ -110,12 +113,13 @@ def check_file(
     """Raises if the file is refused; else the caller closes the result. `report` gets the share of the work done."""
     with closing(Spool[Records]()) as batches, ExitStack() as on_failure:
         # A column's last value may be the one that settles how to read its first, so there are two passes.
-        survey, count = Survey(options), 0
+        survey, count, totals = Survey(options), 0, TotalRow()
         for records in reader:
             survey.add(records, columns.fields_of(records))
             if records.has_header and not len(batches):
                 columns.check()
             batches.append(records)
+            totals.notice(records)
             count += records.count
             report(reader.share_read / 2)
         if count:
@@ -123,7 +127,10 @@ def check_file(
         customs = survey.settle()
         checked = on_failure.enter_context(closing(CheckedFile(options.limits)))
         for done, records in enumerate(batches, 1):
-            checked.add(to_rows(records, columns.fields_of(records), schema, options, customs))
+            convert = partial(to_rows, records, columns.fields_of(records), schema, options, customs)
+            parsed = convert()
+            objection = totals.check(records, parsed)
+            checked.add(convert([objection]) if objection else parsed)
             report((1 + done / len(batches)) / 2)
         checked.finish()
         on_failure.pop_all()

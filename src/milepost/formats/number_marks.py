@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from milepost.formats.arrays import from_mask, matches, text_bytes
+from milepost.formats.arrays import filled_values, from_mask, matches, present, text_bytes, text_lengths, to_mask
 from milepost.formats.faults import Faults, Mask, mark
 from milepost.formats.numbers import is_plain
 
@@ -28,19 +28,22 @@ _PATTERNS = {decimal_mark: _pattern(decimal_mark) for decimal_mark in _OTHER}
 
 def mark_votes(text: pa.Array) -> tuple[Mask, Mask, Mask]:
     """The values that are numbers only with a decimal point, only with a comma, and different numbers either way."""
-    if is_plain(text, b""):
-        none = np.zeros(len(text), bool)
-        return none, none, none
-    point, comma = matches(text, _PATTERNS["."]), matches(text, _PATTERNS[","])
-    either = point & comma
-    if either.any():
-        either[either] = matches(text.filter(from_mask(either)), "[.,]")
-    return point & ~comma, comma & ~point, either
+    votes, doubtful = np.zeros((3, len(text)), bool), present(text)
+    if is_plain(text):  # as programs write them: only a point before three digits, or two points, need a closer look
+        points = filled_values(pc.count_substring(text, "."), np.int32)
+        decimals = text_lengths(text) - filled_values(pc.find_substring(text, "."), np.int32) - 1
+        votes[0] = (points == 1) & (decimals != 3) & ~to_mask(pc.ends_with(text, "-"))
+        doubtful = (points > 0) & ~votes[0]
+    if doubtful.any():
+        some = text.filter(from_mask(doubtful))
+        point, comma = matches(some, _PATTERNS["."]), matches(some, _PATTERNS[","])
+        votes[:, doubtful] = point & ~comma, comma & ~point, point & comma & matches(some, "[.,]")
+    return votes[0], votes[1], votes[2]
 
 
 def to_numerals(text: pa.Array, decimal_mark: str, numerals: Mask | None, faults: Faults) -> pa.Array:
     """`numerals` marks the values that are plain already. What is no number under either mark is left as it is."""
-    if is_plain(text, b"." if decimal_mark == "." else b""):
+    if is_plain(text, b"." if decimal_mark == "." else b"") and not to_mask(pc.ends_with(text, "-")).any():
         return text
     written = np.ones(len(text), bool) if numerals is None else ~numerals
     readable = matches(text, _PATTERNS[decimal_mark]) & written

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from milepost.errors import TooLarge
 from milepost.formats.arrays import Integers, from_mask, present
 from milepost.formats.faults import Faults, Mask
+from milepost.formats.text_blocks import BLOCK_BYTES
 from milepost.limits import Limits
 
+BATCH_ROWS = 20_000
 _BYTES_PER_CELL = 4
 
 
@@ -86,6 +88,10 @@ def table_records(
     return Records(named, len(numbers), unit, numbers, texts, broken, handwritten=True)
 
 
+def rows_per_batch(rows: int, size: int) -> int:
+    return max(1, min(BATCH_ROWS, rows * BLOCK_BYTES // max(size, 1)))
+
+
 def check_width(columns: int, limits: Limits) -> None:
     if columns > limits.max_fields:
         raise TooLarge(f"The input has {columns:,} columns, past {limits.describe('max_fields')}.")
@@ -100,6 +106,11 @@ def check_cells(rows: int, columns: int, limits: Limits) -> None:
     check_width(columns, limits)
     if not cells_fit(rows, columns, limits):
         raise too_large_unpacked(f"{rows:,} rows of {columns:,} columns", limits)
+
+
+def check_rejects(count: int, limits: Limits) -> None:
+    if count > limits.max_rejects:
+        raise TooLarge(f"More records are bad than {limits.describe('max_rejects')}. Mend the input first.")
 
 
 def too_large_unpacked(what: str, limits: Limits) -> TooLarge:

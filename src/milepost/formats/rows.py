@@ -1,7 +1,7 @@
 """Columns to an object's rows: types, keys and limits, with every record either taken or named."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import reduce
 
 import msgspec
 import numpy as np
@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from milepost.definitions.schema import Field, ObjectSchema
 from milepost.errors import Invalid
-from milepost.formats.arrays import TEXT, from_mask, present, text_lengths
-from milepost.formats.arrow_types import arrow_schema, arrow_type
+from milepost.formats.arrays import TEXT, from_mask, present, text_lengths, without_columns
+from milepost.formats.arrow_types import arrow_schema
 from milepost.formats.faults import Faults, Mask, any_fault, mark, quoted
+from milepost.formats.headers import listed
 from milepost.formats.number_marks import to_numerals
 from milepost.formats.options import ReadOptions
 from milepost.formats.parsed import Parsed, Reject
@@ -56,27 +57,19 @@ def to_rows(
     for key in schema.key:
         if key not in arrays:
             arrays[key] = pa.nulls(records.count, arrow_schema(schema).field(key).type)
-    found += [Objection(rows, reason) for rows, reason in key_faults(arrays, schema, options.limits)]
+    keys = [arrays[name] for name in schema.key]
+    found += [Objection(rows, reason) for rows, reason in key_faults(keys, schema, options.limits)]
 
-    parsed = Parsed(batch_of(arrays, schema, records.count), given, [], records.numbers, records.unit)
+    in_order = {name: arrays[name] for name in schema.field_names if name in arrays}
+    parsed = Parsed(batch_of(in_order, records.count), given, [], records.numbers, records.unit)
     if found or records.broken:
         _set_aside(parsed, records, found, options)
     parsed.given = {name: rows for name, rows in parsed.given.items() if not rows.all()}
     return parsed
 
 
-def batch_of(arrays: dict[str, pa.Array], schema: ObjectSchema, count: int) -> pa.RecordBatch:
-    if not arrays:
-        return pa.record_batch([pa.nulls(count)], names=[""]).select([])
-    names, layout = _layout(schema, tuple(arrays))
-    return pa.RecordBatch.from_arrays([arrays[name] for name in names], schema=layout)
-
-
-@lru_cache(maxsize=1024)
-def _layout(schema: ObjectSchema, names: tuple[str, ...]) -> tuple[list[str], pa.Schema]:
-    named = set(names)
-    fields = [field for field in schema.fields if field.name in named]
-    return [field.name for field in fields], pa.schema([(field.name, arrow_type(field.type)) for field in fields])
+def batch_of(arrays: dict[str, pa.Array], count: int) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(list(arrays.values()), list(arrays)) if arrays else without_columns(count)
 
 
 def value_faults(values: pa.Array, limits: Limits, faults: Faults) -> None:
@@ -85,22 +78,17 @@ def value_faults(values: pa.Array, limits: Limits, faults: Faults) -> None:
         mark(faults, long & present(values), f"has more bytes than {limits.describe('max_value_bytes')}")
 
 
-def key_faults(arrays: dict[str, pa.Array], schema: ObjectSchema, limits: Limits) -> Faults:
+def key_faults(keys: list[pa.Array], schema: ObjectSchema, limits: Limits) -> Faults:
     faults: Faults = []
     room = 0
-    for name in schema.key:
-        room += arrays[name].get_total_buffer_size()
-        if arrays[name].null_count:
-            mark(faults, ~present(arrays[name]), f"field {quoted(name)} is in the key, so it needs a value, not null.")
+    for name, values in zip(schema.key, keys, strict=True):
+        room += values.get_total_buffer_size()
+        if values.null_count:
+            mark(faults, ~present(values), f"field {quoted(name)} is in the key, so it must be given and not null.")
     if room > limits.max_key_bytes:
-        keys = [arrays[name] for name in schema.key]
-        lengths = [text_lengths(key) for key in keys if key.type == TEXT]
-        long = sum(lengths) + _FIXED_KEY_BYTES * (len(keys) - len(lengths)) > limits.max_key_bytes
-        if lengths and np.any(long):
-            names = ", ".join(map(quoted, schema.key))
-            faults.append(
-                (np.asarray(long), f"the key ({names}) has more bytes than {limits.describe('max_key_bytes')}.")
-            )
+        lengths = [text_lengths(key) if key.type == TEXT else np.full(len(key), _FIXED_KEY_BYTES) for key in keys]
+        reason = f"the key ({listed(schema.key)}) has more bytes than {limits.describe('max_key_bytes')}."
+        mark(faults, reduce(np.add, lengths) > limits.max_key_bytes, reason)
     return faults
 
 

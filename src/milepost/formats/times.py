@@ -1,11 +1,13 @@
 """Text and Arrow's time types to dates and timestamps, in the years 1 to 9999."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
-from milepost.formats.arrays import Integers, filled_values, from_values, present, text_offsets
+from milepost.formats.arrays import Integers, filled_values, from_values, present
 from milepost.formats.arrow_types import TIMESTAMP
 from milepost.formats.date_text import Readings, order_votes, read_dates
 from milepost.formats.faults import Faults, mark
@@ -45,7 +47,7 @@ def to_timestamps(column: pa.Array, style: DateStyle, faults: Faults) -> pa.Arra
 
 def to_dates(column: pa.Array, style: DateStyle, faults: Faults) -> pa.Array:
     standard = _read_iso(column, style) if pa.types.is_string(column.type) else column
-    if standard is None or (standard is not column and standard.type == TIMESTAMP):
+    if standard is None or (standard is not column and getattr(standard.type, "tz", None)):
         # In text, the date is the one written, whatever the offset.
         clock = _read_any(column, style, faults, "a date such as 2026-03-31")[0]
         microseconds, zoned = _within(clock, _EARLIEST, _LATEST, faults), False
@@ -65,15 +67,17 @@ def _read_iso(text: pa.Array, style: DateStyle) -> pa.Array | None:
     """Arrow's own parser, for a column all in one form of ISO 8601. It is slow to fail, so one value picks the form."""
     if style.formats:
         return None
-    first = int(np.argmax(text_offsets(text) > text_offsets(text)[0])) - 1 if text.null_count else 0
+    first = int(present(text).argmax()) if text.null_count else 0
     sample = (text[first].as_py() if len(text) else None) or "0000-00-00"
     if sample[4:5] != "-":
         return None
     zoned = sample[-1] == "Z" or "+" in sample or "-" in sample[10:]
-    try:
+    with suppress(pa.ArrowInvalid):
+        # Nanoseconds cover only some centuries, and are cut to microseconds afterwards.
+        if sample[20:27].isdigit() and len(sample) > 26 and pc.all(pc.starts_with(text, "20")).as_py():
+            return text.cast(pa.timestamp("ns", "UTC" if zoned else None))
         return _cast([text], _TO_INSTANT if zoned else _TO_DATE if len(sample) == 10 else _TO_CLOCK)
-    except pa.ArrowInvalid:
-        return None
+    return None
 
 
 def _read_any(text: pa.Array, style: DateStyle, faults: Faults, expected: str) -> Readings:

@@ -10,18 +10,19 @@ import pyarrow.compute as pc
 from milepost.definitions.schema import FieldType
 from milepost.errors import Invalid
 from milepost.formats import numbers
-from milepost.formats.arrays import TEXT, in_one_piece, null_where, present, to_mask
+from milepost.formats.arrays import TEXT, from_values, in_one_piece, null_where, present, raw_values, to_mask
 from milepost.formats.arrow_types import arrow_type
 from milepost.formats.faults import Faults, any_fault, mark, quoted
 from milepost.formats.replies import decimal_text, reply_column
 from milepost.formats.times import DateStyle, to_dates, to_timestamps
 
 _TRUE, _FALSE = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
-_NARROW_INTEGERS = {kind.id for kind in (pa.int8(), pa.int16(), pa.int32(), pa.uint8(), pa.uint16(), pa.uint32())}
+_NARROW_INTEGERS = {
+    pa.from_numpy_dtype(dtype).id: dtype for dtype in (np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32)
+}
 _MOMENTS = {kind.id for kind in (TEXT, pa.date32(), pa.date64(), pa.timestamp("us"))}
 _BYTES = {kind.id for kind in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))}
-_cast = pc.get_function("cast").call
-_TO_INTEGER = pc.CastOptions.safe(pa.int64())
+_INTEGER = pa.int64()
 
 
 def convert(column: pa.Array, field_type: FieldType, style: DateStyle, faults: Faults) -> pa.Array:
@@ -90,8 +91,8 @@ def to_text(column: pa.Array, faults: Faults) -> pa.Array:
 
 
 def _to_integers(column: pa.Array, faults: Faults) -> pa.Array:
-    if column.type.id in _NARROW_INTEGERS:
-        return _cast([column], _TO_INTEGER)
+    if dtype := _NARROW_INTEGERS.get(column.type.id):
+        return from_values(raw_values(column, dtype).astype(np.int64), _INTEGER, column)
     if pa.types.is_floating(column.type):
         return numbers.integers_from_floats(column, faults)
     return numbers.integers_from_text(to_text(column, faults), faults)

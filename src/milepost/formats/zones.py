@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 DAY = 86_400_000_000
 _BLOCK_DAYS = 512
-_MOST_BLOCKS = 64
+_MOST_DAYS = 64 * _BLOCK_DAYS
 
 
 def check_zone(zone: str) -> None:
@@ -32,12 +32,12 @@ def to_instants(clock: Integers, zone: str) -> Integers:
     """The zone's clock times to UTC. A repeated hour takes the later instant; a skipped one moves forward."""
     if zone == "UTC" or not len(clock):
         return clock
-    days = clock // DAY
-    first, last = int(days.min()) // _BLOCK_DAYS, (int(days.max()) + 1) // _BLOCK_DAYS
-    if last - first >= _MOST_BLOCKS:
+    first, last = int(clock[clock.argmin()]) // DAY, int(clock[clock.argmax()]) // DAY
+    if last - first > _MOST_DAYS:
         return _ask(clock, zone)
-    at_midnight = np.concatenate([_midnight_offsets(zone, block) for block in range(first, last + 1)])
-    days -= first * _BLOCK_DAYS
+    if (offset := _steady_offset(zone, first, last)) is not None:
+        return clock - offset
+    at_midnight, days = _offsets(zone, first, last), clock // DAY - first
     offsets = at_midnight[days]
     instants: Integers = clock - offsets
     changing = offsets != at_midnight[days + 1]
@@ -47,7 +47,19 @@ def to_instants(clock: Integers, zone: str) -> Integers:
 
 
 @lru_cache(maxsize=1024)
-def _midnight_offsets(zone: str, block: int) -> Integers:
+def _steady_offset(zone: str, first: int, last: int) -> int | None:
+    offsets = _offsets(zone, first, last)
+    return int(offsets[0]) if (offsets == offsets[0]).all() else None
+
+
+def _offsets(zone: str, first: int, last: int) -> Integers:
+    """At each midnight from the start of the first day to the end of the last."""
+    blocks = range(first // _BLOCK_DAYS, (last + 1) // _BLOCK_DAYS + 1)
+    return np.concatenate([_block_offsets(zone, block) for block in blocks])[first % _BLOCK_DAYS :][: last - first + 2]
+
+
+@lru_cache(maxsize=1024)
+def _block_offsets(zone: str, block: int) -> Integers:
     midnights = np.arange(block * _BLOCK_DAYS, (block + 1) * _BLOCK_DAYS, dtype=np.int64) * DAY
     return midnights - _ask(midnights, zone)
 
