@@ -44,6 +44,7 @@ UNAMBIGUOUS = (
 DAY_FIRST = _written(rf"{_DAY}[-/.] ?{_MONTH}[-/.] ?{_ANY_YEAR}")
 MONTH_FIRST = _written(rf"{_MONTH}[-/.] ?{_DAY}[-/.] ?{_ANY_YEAR}")
 
+_LONGEST_FORMAT = 100
 _DIRECTIVES = {
     "Y": _YEAR,
     "y": r"(?P<year>\d\d)",
@@ -79,6 +80,8 @@ def format_pattern(date_format: str) -> str:
             raise refuse(f"has {quoted(token)}, which is none of %{' %'.join(_DIRECTIVES)}")
         return _DIRECTIVES[token[-1]]
 
+    if len(date_format) > _LONGEST_FORMAT:
+        raise refuse(f"is longer than {_LONGEST_FORMAT} characters")
     pattern = "".join(map(translate, re.findall(r"%-?.?|\s+|.", date_format)))
     parts = [name.removesuffix("_name") for name in re.findall(r"\(\?P<(\w+)>", pattern)]
     if not {"year", "month", "day"} <= set(parts):

@@ -61,6 +61,7 @@ class FileColumns:
         if filled <= {None}:
             raise Invalid(
                 f"No column matches a field of object {quoted(self._schema.name)}. The columns are {listed(names)}, "
-                f"and the fields {listed(list(self._fields))}. Add a header, or give --rename COLUMN=FIELD."
+                f"and the fields {listed(list(self._fields))}. Give --rename COLUMN=FIELD. "
+                "A table needs a header, and JSON needs its records in an array at the top."
             )
         check_key(names, filled, self._schema)

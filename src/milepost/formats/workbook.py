@@ -45,7 +45,7 @@ def read_workbook(
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise Malformed(
             f"The file is not a workbook that can be read: {printable(str(error)[:200])}. "
-            "If it is a zip of other files, unpack it first."
+            "Save it again, or as CSV. If it is a zip of other files, unpack it first."
         ) from None
     rows = _rows(sheet)
     *above, names = islice(rows, header + 1)
