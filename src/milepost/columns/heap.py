@@ -1,0 +1,98 @@
+"""One array of words that holds records, with a free list for each size, so that rewriting rows takes no new memory."""
+
+import numpy as np
+
+from milepost.columns.native import LOW_32, Addresses, Longs, inlined, kernel, prefetch
+from milepost.columns.records import length_of
+
+TOP, USED, _LONGEST = range(3)  # in `Heap.state`. After them comes the head of each size's free list.
+_SIZES = 32 + 16 * 28
+AHEAD = 12  # how many rows ahead a kernel asks the memory for what it will need
+
+
+class Heap:
+    """Address 0 means no record. Growing replaces `words`; a reader may go on with the old array."""
+
+    def __init__(self) -> None:
+        self.words: Longs = np.zeros(64, np.int64)
+        self.state: Longs = np.zeros(3 + _SIZES, np.int64)
+        self.state[TOP] = 1
+
+    @property
+    def used_bytes(self) -> int:
+        return 8 * int(self.state[USED])
+
+    @property
+    def longest(self) -> int:
+        """No record has had more words than this."""
+        return int(self.state[_LONGEST])
+
+    @property
+    def wasteful(self) -> bool:
+        """True when most of it is free blocks, after many deletes or when rows have changed size."""
+        return bool(self.state[TOP] > 2 * self.state[USED] + (1 << 18))
+
+    def reserve(self, words: int) -> None:
+        top = int(self.state[TOP])
+        needed = top + words + words // 16
+        if needed > len(self.words):
+            if needed > LOW_32:
+                raise MemoryError("one table cannot hold over 32 GiB")
+            # The untouched part costs nothing, and large steps make the copy rare.
+            larger = np.empty(min(4 * needed, needed + (1 << 28), LOW_32), np.int64)
+            larger[:top] = self.words[:top]
+            self.words = larger
+
+    def free(self, addresses: Addresses) -> None:
+        _free(self.words, self.state, addresses)
+
+
+@inlined
+def _size_class(length: int) -> tuple[int, int]:
+    """The free list and the block size for a record: exact up to 32 words, then within a sixteenth."""
+    shift = 0
+    while (length - 1) >> shift >= 32:
+        shift += 1
+    units = ((length - 1) >> shift) + 1
+    return 2 + 16 * shift + units, units << shift
+
+
+@inlined
+def fits(words: Longs, state: Longs, length: int) -> bool:
+    return bool(state[TOP] + length + (length >> 4) <= len(words))
+
+
+@inlined
+def store_record(words: Longs, state: Longs, source: Longs, origin: int) -> int:
+    length = length_of(source, origin)
+    free_list, size = _size_class(length)
+    address: int = state[free_list]
+    if address:
+        state[free_list] = words[address]
+        prefetch(words, state[free_list])
+    else:
+        address = state[TOP]
+        state[TOP] += size
+        state[_LONGEST] = max(state[_LONGEST], size)
+    state[USED] += size
+    word = 0
+    while word < length:
+        words[address + word] = source[origin + word]
+        word += 1
+    return address
+
+
+@inlined
+def free_record(words: Longs, state: Longs, address: int) -> None:
+    free_list, size = _size_class(length_of(words, address))
+    words[address] = state[free_list]
+    state[free_list] = address
+    state[USED] -= size
+
+
+@kernel
+def _free(words: Longs, state: Longs, addresses: Addresses) -> None:
+    for index in range(len(addresses)):
+        prefetch(words, addresses[min(index + AHEAD, len(addresses) - 1)])
+        if addresses[index]:
+            free_record(words, state, addresses[index])

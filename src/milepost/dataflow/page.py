@@ -1,0 +1,65 @@
+"""The end of a view: ORDER BY, OFFSET and LIMIT, the page that is shown, and what has changed on it.
+
+It keeps every row of the result by id, so that a row which leaves the page is replaced by the next.
+Without ORDER BY, rows stand in order of id.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from milepost.columns.delta import Delta
+from milepost.columns.native import NO_IDS, Bytes, Longs, Mask, grown
+from milepost.columns.ranking import Ranking
+from milepost.dataflow.project import Project
+from milepost.sql.plan import Plan
+
+
+class PageChanges(NamedTuple):
+    deleted: Longs
+    ids: Longs  # inserted and updated, by rising position
+    inserted: Mask
+    positions: Longs
+
+
+class Page:
+    def __init__(self, plan: Plan, offset: int, limit: int) -> None:
+        self._plan = plan
+        size = limit if plan.limit is None else max(min(limit, plan.limit - offset), 0)
+        self._ranking = Ranking(plan.types, plan.order, plan.offset + offset, plan.offset + offset + size)
+        self._restore = Project(plan.restore, plan.zone) if plan.restore else None
+        self._shown: Bytes = np.zeros(8, np.uint8)
+        self._dirty: Bytes = np.zeros(8, np.uint8)
+        self._touched = False
+        self.ids: Longs = NO_IDS  # of the page, as of the last call of `changes`
+        self.total = 0  # rows in the whole view, likewise
+
+    def step(self, delta: Delta) -> None:
+        moved = self._ranking.update(delta)
+        self._dirty = grown(self._dirty, self._ranking.id_limit)
+        self._dirty[moved] = 1
+        self._touched |= len(moved) > 0
+
+    def changes(self) -> PageChanges | None:
+        """Since the last call. None if neither the page nor the total has changed."""
+        if not self._touched:
+            return None
+        self._touched = False
+        plan, before, ids = self._plan, self.ids, self._ranking.ids()
+        shown = self._shown = grown(self._shown, self._ranking.id_limit)
+        inserted = shown[ids] == 0
+        positions = np.flatnonzero(inserted | self._dirty[ids].view(np.bool_))
+        shown[before] = 0
+        shown[ids] = 1
+        self._dirty[ids] = 0
+        deleted = before[shown[before] == 0]
+        total = max(self._ranking.rows - plan.offset, 0)
+        total = total if plan.limit is None else min(total, plan.limit)
+        same = total == self.total and not len(deleted) and not len(positions)
+        self.ids, self.total = ids, total
+        return None if same else PageChanges(deleted, ids[positions], inserted[positions], positions)
+
+    def read(self, ids: Longs) -> list[pa.Array]:
+        columns = self._ranking.read(ids, range(len(self._plan.columns)))
+        return self._restore.step(Delta(columns, ids)).columns if self._restore else columns

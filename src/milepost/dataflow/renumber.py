@@ -1,0 +1,25 @@
+"""Gives dense ids to the rows that pass a filter, so that what follows takes memory for those rows alone.
+
+It keeps a pair of ids for each such row, until the row goes.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from milepost.columns.delta import Delta, column_of
+from milepost.columns.key_index import KeyIndex
+
+
+class Renumber:
+    def __init__(self) -> None:
+        self._index = KeyIndex([pa.int64()])
+
+    def start(self) -> Delta | None:
+        return None
+
+    def step(self, delta: Delta) -> Delta:
+        ids = self._index.locate([column_of(pa.int64(), delta.ids)], len(delta.ids), add=True)
+        if delta.removed:
+            old = ids[: delta.removed]
+            self._index.release(old[np.isin(old, ids[delta.removed :], assume_unique=True, invert=True)])
+        return delta._replace(ids=ids)

@@ -1,0 +1,119 @@
+"""The pool of processes that run one-off SQL."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+import msgspec
+import psutil
+import pyarrow as pa
+
+from milepost.errors import Invalid
+from milepost.limits import Limits
+from milepost.sql.worker import Answer, Job, receive, send, too_much_memory
+
+WORKERS = 4
+_KEPT_BYTES = 160 << 20  # an idle worker that holds more is replaced
+
+
+class _Worker:
+    def __init__(self, limits: Limits) -> None:
+        # It needs none of the server's secrets, and a Ctrl-C is for the server.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("MILEPOST_")}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "milepost.sql.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment | {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"},
+            start_new_session=True,
+        )
+        assert self.process.stdin and self.process.stdout
+        self._jobs, self._answers = self.process.stdin, self.process.stdout
+        send(self._jobs, limits)
+
+    def run(self, sql: str, zone: str, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
+        send(self._jobs, Job(sql, zone, list(tables)))
+        for table in tables.values():
+            with pa.ipc.new_stream(self._jobs, table.schema) as stream:
+                for batch in table:
+                    stream.write_batch(batch)
+        self._jobs.flush()
+        return msgspec.msgpack.decode(receive(self._answers), type=Answer)
+
+    def end(self) -> int:
+        self.process.kill()
+        with suppress(BrokenPipeError):
+            self._jobs.close()
+        self._answers.close()
+        return self.process.wait()
+
+
+class Workers:
+    """Call `run` from at most `WORKERS` threads. Processes start when needed, and one is kept waiting."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._idle: list[_Worker] = []
+        self._all: set[_Worker] = set()
+        self._lock = threading.Lock()
+
+    def run(self, sql: str, zone: str, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
+        worker = self._take()
+        try:
+            answer = worker.run(sql, zone, tables)
+        except (EOFError, BrokenPipeError):
+            answer = self._explain(worker)
+        except BaseException:
+            self._end(worker)
+            raise
+        else:
+            self._give_back(worker, answer)
+        if answer.error:
+            raise Invalid(answer.error, answer.code)
+        return answer
+
+    def close(self) -> None:
+        for worker in list(self._all):
+            worker.process.kill()
+        while self._idle:
+            self._end(self._idle.pop())
+
+    def _take(self) -> _Worker:
+        with self._lock:
+            while self._idle:
+                if (worker := self._idle.pop()).process.poll() is None:
+                    return worker
+                self._end(worker)
+            self._all.add(worker := _Worker(self._limits))
+            return worker
+
+    def _give_back(self, worker: _Worker, answer: Answer) -> None:
+        bloated = answer.code == "query_too_large" or psutil.Process(worker.process.pid).memory_info().rss > _KEPT_BYTES
+        with self._lock:
+            if not bloated:
+                self._idle.append(worker)
+            busy = len(self._all) > len(self._idle) + bloated
+            spare = [] if busy else self._idle[:-1]
+            del self._idle[: len(spare)]
+            if bloated and not busy and not self._idle:
+                self._all.add(fresh := _Worker(self._limits))
+                self._idle.append(fresh)
+        for ending in (*spare, *[worker] * bloated):
+            self._end(ending)
+
+    def _explain(self, worker: _Worker) -> Answer:
+        """It stopped reading or answering, so it has ended or is about to."""
+        with suppress(subprocess.TimeoutExpired):
+            worker.process.wait(1)
+        if self._end(worker) == -signal.SIGALRM:
+            message = f"The query ran for more seconds than {self._limits.describe('max_query_seconds')}."
+            return Answer(error=message, code="query_too_slow")
+        return too_much_memory(self._limits)
+
+    def _end(self, worker: _Worker) -> int:
+        self._all.discard(worker)
+        return worker.end()
