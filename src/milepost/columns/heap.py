@@ -19,6 +19,11 @@ class Heap:
         self.state[TOP] = 1
 
     @property
+    def top(self) -> int:
+        """How many words have ever been in use."""
+        return int(self.state[TOP])
+
+    @property
     def used_bytes(self) -> int:
         return 8 * int(self.state[USED])
 
@@ -33,7 +38,7 @@ class Heap:
         return bool(self.state[TOP] > 2 * self.state[USED] + (1 << 18))
 
     def reserve(self, words: int) -> None:
-        top = int(self.state[TOP])
+        top = self.top
         needed = top + words + words // 16
         if needed > len(self.words):
             if needed > LOW_32:

@@ -29,7 +29,7 @@ class IntegerSums:
         self._cells = grown(self._cells, groups)
 
     def counts(self, groups: Longs) -> Longs:
-        return self._cells[groups, _COUNT]
+        return self._cells[:, _COUNT][groups]
 
     def floats(self, groups: Longs) -> Floats:
         return _as_floats(self._cells, groups, 1, 0)
@@ -58,7 +58,7 @@ class FloatSums:
         self._cells = grown(self._cells, groups)
 
     def counts(self, groups: Longs) -> Longs:
-        return self._cells[groups, _COUNT]
+        return self._cells[:, _COUNT][groups]
 
     def floats(self, groups: Longs) -> Floats:
         return _as_floats(self._cells, groups, 4, _LEAST_EXPONENT + 32 * self._lowest_limb)

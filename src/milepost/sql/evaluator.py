@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
@@ -49,7 +50,8 @@ class Evaluator:
             self._sources.append((slot(where, kept) if where and kept else None, sources))
         self.reads = evaluated | {source for _, sources in self._sources for source in sources if source >= 0}
         self._evaluated = sorted(evaluated)
-        self._statement, self._zoned = None, zone != "UTC"
+        self._statement: duckdb.Statement | None = None
+        self._zoned = zone != "UTC"
         if computed:
             self._prepare(projections[0].source, zone, conditions, list(computed))
 

@@ -46,7 +46,9 @@ def is_refused(name: str) -> bool:
 def is_unbounded(call: Node) -> bool:
     """True if a few bytes of input could give gigabytes. Such a call may run only in a worker, under its cap."""
     name = function_name(call) or ""
-    given = [{}] * bool(call["schema"] and call["schema"] != "main") + arguments(call)  # as in text.repeat(3)
+    given: list[Node] = [{}] * bool(call["schema"] and call["schema"] != "main") + arguments(
+        call
+    )  # as in text.repeat(3)
     if name in ("range", "generate_series"):
         return not all(map(_is_small, given))
     if name in ("printf", "format"):

@@ -34,8 +34,7 @@ _AVERAGES = {
     "INTERVAL": (
         ["12 * year($x) + month($x)", "day($x)", "3600000000 * hour($x) + 60000000 * minute($x) + microsecond($x)"],
         "to_months(CAST($a // $n AS INTEGER)) + to_days(CAST($b // $n + $a % $n * 30 // $n AS INTEGER))"
-        " + to_microseconds(CAST($c // $n + ($b % $n + $a % $n * 30 % $n) * 86400000000 // $n"
-        " + ($c % $n + ($b % $n + $a % $n * 30 % $n) * 86400000000 % $n) // $n AS BIGINT))",
+        " + to_microseconds(CAST($c // $n + $c % $n + ($b % $n + $a % $n * 30 % $n) * 86400000000 // $n AS BIGINT))",
     ),
 }
 
@@ -140,7 +139,7 @@ def group_keys(select: Node, names: Names) -> list[Node] | None:
 def comparable(output: Output, normalise: bool = True) -> Output:
     """Operators compare values by their bytes, so values that SQL calls equal must have the same ones."""
     if output.carrier.duckdb_type == "VARCHAR" and any(each.get("class") == "COLLATE" for each in walk(output.node)):
-        raise not_live("COLLATE in a group or an aggregate")
+        raise not_live("COLLATE here: only in a comparison, or at the end of an ORDER BY item")
     if output.carrier.duckdb_type == "INTERVAL" and normalise:
         return Output(expression("normalized_interval($x)", x=output.node), output.carrier)
     return output

@@ -14,8 +14,25 @@ from milepost.sql.inputs import Inputs, Output
 from milepost.sql.names import Names
 from milepost.sql.plan import Expression, Grouping, Plan, Projection, not_live
 from milepost.sql.statement import Statement
-from milepost.sql.syntax import Node, expression, expression_sql, fingerprint, function_name, to_sql, walk
+from milepost.sql.syntax import (
+    Node,
+    expression,
+    expression_sql,
+    fingerprint,
+    function_name,
+    text_constant,
+    to_sql,
+    walk,
+)
 from milepost.sql.types import Column, carrier, is_nested, sql_type
+
+_COLLATIONS = {
+    "nocase": "lower($x)",
+    "noaccent": "strip_accents($x)",
+    "nfc": "nfc_normalize($x)",
+    "binary": "$x",
+    "c": "$x",
+}
 
 
 class _Sort(NamedTuple):
@@ -108,7 +125,12 @@ def _sorts(modifier: Node | None, names: Names) -> list[_Sort]:
 
 def _sort_column(outputs: list[Output], by: Output, sort: _Sort) -> SortColumn:
     """Adds a hidden column to the outputs where none will do."""
-    if not by.carrier.keeps_order or any(node.get("class") == "COLLATE" for node in walk(by.node)):
+    if by.node["class"] == "COLLATE":
+        key = by.node["child"]
+        for name in by.node["collation"].lower().split("."):
+            key = expression(_COLLATIONS.get(name, "icu_sort_key($x, $name)"), x=key, name=text_constant(name))
+        by = Output(key, by.carrier)
+    elif not comparable(by).carrier.keeps_order:
         key = expression("CASE WHEN $x IS NOT NULL THEN create_sort_key($x, 'ASC NULLS LAST') END", x=by.node)
         by = Output(key, carrier("BLOB"))
     if not _all_among([by], outputs):

@@ -58,7 +58,7 @@ def _answer(job: Job, source: IO[bytes], database: Cursor, limits: Limits) -> An
     tables = {name: pa.ipc.open_stream(source).read_all() for name in job.tables}
     with cursor(job.zone, tables, database) as session:
         result = session.execute(job.sql)
-        columns = [Column.of(name, str(duckdb_type)) for name, duckdb_type, *_ in result.description]
+        columns = [Column.of(name, str(duckdb_type)) for name, duckdb_type, *_ in result.description or ()]
         parts, count = [], 0
         for batch in result.to_arrow_reader(1 << 15):
             count += len(batch)

@@ -1,0 +1,112 @@
+"""What has gone wrong in the live views of similar products. The view is open first, and each step is a commit."""
+
+import math
+
+import pytest
+
+from milepost.engine.changes import RowChange
+from tests.support.views import Bench
+
+
+@pytest.fixture
+def bench(tmp_path):
+    with Bench(tmp_path, {"k": "text", "n": "integer", "x": "float"}) as opened:
+        yield opened
+
+
+def insert(bench, field, values):
+    for row_id, value in enumerate(values):
+        bench.write([{"id": row_id, field: value}])
+
+
+def rows_after_deleting(bench, screen, *ids):
+    seen = [screen.rows]
+    for row_id in ids:
+        bench.write(deletes=[row_id])
+        seen.append(screen.rows)
+    return seen
+
+
+def test_max_falls_to_the_next_value(bench):
+    screen = bench.open("SELECT max(x) FROM t")
+    insert(bench, "x", [4, 4, -2.5, -7])
+    assert rows_after_deleting(bench, screen, 0, 1) == [[[4]], [[4]], [[-2.5]]]
+
+
+def test_an_emptied_group_goes_but_a_total_stays(bench):
+    grouped, total = bench.open("SELECT k, count(*) FROM t GROUP BY k"), bench.open("SELECT count(*) FROM t")
+    bench.step()
+    assert (grouped.rows, total.rows) == ([], [[0]])
+    insert(bench, "k", ["a"])
+    assert (grouped.rows, total.rows) == ([["a", 1]], [[1]])
+    bench.write(deletes=[0])
+    assert (grouped.rows, total.rows) == ([], [[0]])
+
+
+def test_null_is_a_group_apart_from_empty_text(bench):
+    screen = bench.open("SELECT k, sum(n) FROM t GROUP BY k ORDER BY k")
+    for row_id, (key, number) in enumerate([(None, 2), (None, 3), ("", 4)]):
+        bench.write([{"id": row_id, "k": key, "n": number}])
+    assert screen.rows == [["", 4], [None, 5]]
+
+
+@pytest.mark.parametrize("large", [[1e17], [1e300, -1e150, 1e17, 5e-324], [1.7e308, 1.7e308]])
+def test_a_float_sum_does_not_drift(bench, large):
+    screen = bench.open("SELECT sum(x), avg(x) FROM t")
+    insert(bench, "x", [*large, 3.0])
+    assert rows_after_deleting(bench, screen, *range(len(large)))[-1] == [[3.0, 3.0]]
+
+
+def test_nan_and_infinity_leave_a_sum(bench):
+    screen = bench.open("SELECT sum(x) FROM t")
+    insert(bench, "x", [2.0, math.inf, math.nan])
+    assert rows_after_deleting(bench, screen, 2, 1) == [[["NaN"]], [["Infinity"]], [[2.0]]]
+
+
+def test_a_row_outside_the_filter_is_not_subtracted(bench):
+    screen = bench.open("SELECT count(*) FROM t WHERE k = 'open'")
+    insert(bench, "k", ["open", "closed"])
+    for number in (1, 2):
+        bench.write([{"id": 1, "k": "closed", "n": number}])
+        assert screen.rows == [[1]]
+
+
+def test_a_top_two_is_refilled(bench):
+    screen = bench.open("SELECT n FROM t ORDER BY n DESC LIMIT 2")
+    insert(bench, "n", [9, 8, 8, 5])
+    assert rows_after_deleting(bench, screen, 0, 1) == [[[9], [8]], [[8], [8]], [[8], [5]]]
+
+
+def test_keys_that_move_in_one_commit_lose_no_row(bench):
+    screen = bench.open("SELECT id, k FROM t ORDER BY id")
+    bench.write([{"id": 1, "k": "a"}, {"id": 2, "k": "b"}])
+    moves = [
+        ("delete", {"id": 2}),
+        ("insert", {"id": 3, "k": "b"}),
+        ("delete", {"id": 1}),
+        ("insert", {"id": 2, "k": "a"}),
+    ]
+    bench.engine.submit([RowChange.of(bench.schema, op, [row]) for op, row in moves]).result()
+    bench.step()
+    assert screen.rows == [[2, "a"], [3, "b"]]
+
+
+def test_an_integer_sum_passes_64_bits(bench):
+    screen = bench.open("SELECT sum(n) FROM t")
+    insert(bench, "n", [2**63 - 1, 2**63 - 1, -5])
+    assert rows_after_deleting(bench, screen, 0, 1) == [[[str(2**64 - 7)]], [[str(2**63 - 6)]], [[-5]]]
+
+
+def test_a_write_that_changes_nothing_shown_sends_nothing(bench):
+    screen = bench.open("SELECT id, k FROM t")
+    insert(bench, "k", ["a"])
+    index = screen.index
+    bench.write([{"id": 0, "k": "a", "n": 1}])
+    assert screen.index == index
+
+
+def test_a_failing_expression_stops_only_its_own_view(bench):
+    failing, sound = bench.open("SELECT CAST(k AS INTEGER) FROM t"), bench.open("SELECT upper(k) FROM t")
+    insert(bench, "k", ["1", "one"])
+    assert "Could not convert string 'one'" in failing.viewset.failure
+    assert sound.rows == [["1"], ["ONE"]]
