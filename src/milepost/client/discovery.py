@@ -86,8 +86,10 @@ def announced(url: str, data: Path) -> Iterator[None]:
     """Lets clients on this machine find the server that this process runs."""
     text = json.dumps({"url": url, "data": str(data.absolute())})
     with ExitStack() as notes:
-        notes.enter_context(_locked_note(data / _NOTE, text))
-        with suppress(OSError):  # a service may have no home; its data folder still leads to it
+        # A full disk, or a service with no home, is no reason not to serve.
+        with suppress(OSError):
+            notes.enter_context(_locked_note(data / _NOTE, text))
+        with suppress(OSError):
             _state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             for path in _state_notes():
                 if not _running(path):

@@ -95,7 +95,7 @@ def row_reader(columns: Sequence[Column], typed: bool) -> Callable[[list[Any]], 
             if isinstance(values[index], str):
                 try:
                     values[index] = reader(values[index])
-                except ValueError:  # Python has no date "infinity", and no year 10000: these stay text
+                except ValueError:  # Python has no date "Infinity", and no year 10000: these stay text
                     continue
         return tuple(values)
 

@@ -1,0 +1,1 @@
+from tests.support.shop import module_server, shop  # noqa: F401
