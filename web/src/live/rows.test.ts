@@ -38,7 +38,7 @@ describe.each([true, false])("with ordered %s", (ordered) => {
 
       const held = rows.list().map(({ id, values }): [number, number] => [id, values[0] as number]);
       expect(held).toHaveLength(model.size);
-      expect(String(ordered ? held : sorted(new Map(held)))).toBe(String(sorted(model)));
+      expect(String(held)).toBe(String(ordered ? sorted(model) : [...model].sort(([a], [b]) => a - b)));
     }
   });
 });

@@ -27,7 +27,7 @@ function written(action: "insert" | "update", id: number, values: Value[]): Row 
   return action === "insert" ? { id, values, insertedAt: performance.now() } : { id, values };
 }
 
-/** Rows stay in the order in which they came. */
+/** Listed by id, which is the order in which the server cuts such a view into pages. */
 class UnorderedRows implements Rows {
   private readonly byId: Map<number, Row>;
 
@@ -43,7 +43,7 @@ class UnorderedRows implements Rows {
   }
 
   list(): Row[] {
-    return [...this.byId.values()];
+    return [...this.byId.values()].sort((a, b) => a.id - b.id);
   }
 }
 

@@ -1,7 +1,7 @@
 /** A tile's frame: it follows the view, and shows either the kind's body or the reason why there is none. */
 
 import "./tiles.css";
-import { useEffect, useErrorBoundary, useId, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useId, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Tile } from "../api/types";
 import type { ParameterValues } from "../dashboard/parameters";
 import { useLiveView } from "../live/context";
@@ -32,10 +32,8 @@ export function LiveTile({ tile, values, timezone }: Props) {
   useEffect(() => void (canvas && loadEngine()), [canvas]);
 
   const page = state.query?.limit === rows ? state.page : undefined;
-  // A body that cannot draw its page fails alone, and tries again with the next snapshot or definition.
-  const [fault, forgetFault] = useErrorBoundary();
-  useEffect(() => forgetFault(), [page?.generation, tile]);
-  const error: string | undefined = state.error ?? fault?.message;
+  const fault = useDrawingFault(tile, page?.generation);
+  const error = state.error ?? fault;
   const phase = phaseOf(missing.length > 0, error, state);
   const titleId = useId();
   return (
@@ -112,6 +110,15 @@ function usePagedView(subject: Omit<Query, "offset"> | undefined) {
     movePage: (to: number) => setMoved({ key, offset: to }),
     retry: () => view.retry(),
   };
+}
+
+/** A body that throws fails alone. It gets another try with the next definition or snapshot. */
+function useDrawingFault(tile: Tile, generation: number | undefined): string | undefined {
+  const attempt = useMemo<{ fault?: string }>(() => ({}), [tile, generation]);
+  useErrorBoundary((error: Error) => {
+    attempt.fault = error.message;
+  });
+  return attempt.fault;
 }
 
 function phaseOf(waiting: boolean, error: string | undefined, { stale, loading }: ViewState) {

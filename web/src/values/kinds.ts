@@ -10,10 +10,9 @@ export function isTemporal({ type }: Column): boolean {
   return type === "date" || type === "timestamp";
 }
 
-/** Milliseconds since 1970, taking dates and times without an offset as UTC. NaN for infinite or far-off ones. */
+/** Milliseconds since 1970, taking a date as its midnight in UTC. NaN for infinite or far-off ones. */
 export function instant(text: string): number {
-  if (!/^\d{4}-/.test(text)) return Number.NaN;
-  return Date.parse(text.includes("T") && !text.endsWith("Z") ? `${text}Z` : text);
+  return /^\d{4}-/.test(text) ? Date.parse(text) : Number.NaN;
 }
 
 /** Where a value lies on an axis, or null when it lies nowhere: NULL, NaN, an infinity, text. */

@@ -36,7 +36,7 @@ export function formatNumber(value: Numeric, type: string, { format, currency }:
     case "compact":
       return intl(value, { notation: "compact", maximumSignificantDigits: 3 });
     case "percent":
-      return intl(value, { style: "percent", maximumFractionDigits: 1 });
+      return intl(value, { style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
     case "currency":
       return intl(value, money(currency));
     case "duration":

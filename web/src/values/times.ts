@@ -23,7 +23,7 @@ export function wallClock(at: number, timeZone: string): Date {
 export function formatTimestamp(text: string, timeZone: string): string {
   const at = instant(text);
   if (Number.isNaN(at)) return text;
-  return wallClock(at, text.endsWith("Z") ? timeZone : "UTC")
+  return wallClock(at, timeZone)
     .toISOString()
     .replace(/T(.*)\..*/, " $1");
 }

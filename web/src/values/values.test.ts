@@ -28,7 +28,6 @@ test.each<[Value, string, NumberFormat | undefined, string]>([
   ["2026-03-01", "date", undefined, "2026-03-01"],
   ["2026-03-29T00:59:59.999999Z", "timestamp", undefined, "2026-03-29 01:59:59"],
   ["2026-03-29T01:00:00Z", "timestamp", undefined, "2026-03-29 03:00:00"],
-  ["2026-03-29T01:00:00", "timestamp", undefined, "2026-03-29 01:00:00"],
   ["infinity", "timestamp", undefined, "infinity"],
   [false, "boolean", "auto", "false"],
   [[1, { a: null }], "json", undefined, '[1,{"a":null}]'],

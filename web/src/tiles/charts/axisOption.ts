@@ -30,8 +30,8 @@ export function axisOption(plot: Plot, tile: Tile, timezone: string, frame: Fram
   const colour = (index: number) => token(colourToken(index));
   const text = { color: token("text-muted"), fontSize: 11.5, hideOverlap: true };
 
-  // A date or a time without an offset is plotted as UTC, and must be read back as UTC.
-  const zone = plot.points.some(({ x }) => String(x).endsWith("Z")) ? timezone : "UTC";
+  // A date is plotted as UTC, and must be read back as UTC.
+  const zone = plot.x.type === "date" ? "UTC" : timezone;
   const along = scaled ? scaleAxis(plot, positions, zone, width) : categoryAxis(plot, zone, lying ? width / 3 : 100);
   const pointAxis = {
     ...along,
@@ -63,7 +63,16 @@ export function axisOption(plot: Plot, tile: Tile, timezone: string, frame: Fram
     const common = { id: String(index), data, color: colour(index), emphasis: { disabled: true } };
     if (bars) {
       const itemStyle = { borderRadius: data.length > 100 ? 0 : 2.5 };
-      return { ...common, type: "bar", barMaxWidth: 44, barGap: "12%", barCategoryGap: "28%", itemStyle };
+      const asOneShape = { large: true, largeThreshold: MOST_ANIMATED, progressive: 0 };
+      return {
+        ...common,
+        ...asOneShape,
+        type: "bar",
+        barMaxWidth: 44,
+        barGap: "12%",
+        barCategoryGap: "28%",
+        itemStyle,
+      };
     }
     // A point between two gaps has no line to show it.
     const lonely = (at: number) => [at - 1, at + 1].every((other) => Number.isNaN(data[other]?.[1] ?? Number.NaN));
