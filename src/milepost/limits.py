@@ -45,7 +45,9 @@ class Limits:
             if text is None:
                 continue
             if not text.isdecimal():
-                raise Invalid(f'{_variable(field.name)} is "{text}". Set it to a whole number, such as {field.default}.')
+                raise Invalid(
+                    f'{_variable(field.name)} is "{text}". Set it to a whole number, such as {field.default}.'
+                )
             chosen[field.name] = int(text)
         return cls(**chosen)
 

@@ -27,7 +27,7 @@ class Delta(NamedTuple):
 
     @property
     def old_ids(self) -> Longs:
-        return np.concatenate((self.ids[: self.removed], self.dropped))
+        return np.concatenate((self.ids[: self.removed], self.dropped)) if self.removed else self.dropped
 
     @property
     def new_ids(self) -> Longs:

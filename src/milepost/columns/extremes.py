@@ -18,7 +18,7 @@ from milepost.columns.row_store import RowStore
 _START, _SIZE, _ROOM = range(
     3
 )  # a line of `_heaps`: where in `_entries` it starts, and entries that it has and may have
-_TOP, _LIVE = range(2)
+_TOP, _LIVE, _LEFT_BEHIND = range(3)  # in `_state`: words given out, entries in use, and entries copied elsewhere
 
 
 class Extremes:
@@ -32,7 +32,7 @@ class Extremes:
         self._heaps: Grid = np.zeros((4, 3), np.int64)
         self._entries: Longs = np.zeros(64, np.int64)
         self._positions: Ints = np.zeros(8, np.int32)  # by row id
-        self._state: Longs = np.zeros(2, np.int64)
+        self._state: Longs = np.zeros(3, np.int64)
 
     def make_room(self, groups: int) -> None:
         self._heaps = grown(self._heaps, groups)
@@ -45,15 +45,12 @@ class Extremes:
         _remove(*self._arrays(), groups[:removed], delta.ids[:removed])
         records = self._layout.pack(delta.new_columns, len(ids))
         if not self._exact:
-            values.make_room(id_limit)
-            values.heap.free(values.take_out(delta.ids[:removed]))
-            values.put(ids, records)
-            if values.heap.wasteful:
-                values.compact()
+            values.revise(ids, records, delta.ids[:removed])
         prefixes, done = self._ordering.prefixes(records), 0
         while (done := _insert(*self._arrays(), groups[removed:], ids, prefixes, done)) < len(ids):
             self._repack()
-        if self._state[_TOP] > 16 * self._state[_LIVE] + 4 * len(self._heaps) + (1 << 16):
+        top, live, left_behind = self._state.tolist()
+        if max(top // 16, 2 * left_behind) > live + len(self._heaps) + (1 << 12):
             self._repack()
 
     def read(self, groups: Longs) -> pa.Array:
@@ -86,7 +83,7 @@ def _move(source: Longs, heaps: Grid, group: int, room: int, state: Longs, targe
 
 @kernel
 def _move_all(entries: Longs, heaps: Grid, state: Longs, target: Longs) -> None:
-    state[_TOP] = 0
+    state[_TOP] = state[_LEFT_BEHIND] = 0
     for group in range(len(heaps)):
         _move(entries, heaps, group, 2 * heaps[group, _SIZE], state, target)
 
@@ -179,6 +176,7 @@ def _insert(
             if state[_TOP] + 4 * size + 2 > len(entries):
                 return row
             _move(entries, heaps, group, 2 * size + 1, state, entries)
+            state[_LEFT_BEHIND] += size
         heaps[group, _SIZE] = size + 1
         state[_LIVE] += 1
         _settle(entries, positions, ties, words, addresses, heaps[group, _START], size + 1, size, keys[row], ids[row])

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from milepost.columns.native import LOW_32, Addresses, Longs, inlined, kernel, prefetch
+from milepost.columns.native import LOW_32, Addresses, Longs, copy_bytes, inlined, kernel, prefetch
 from milepost.columns.records import length_of
 
-TOP, USED, _LONGEST = range(3)  # in `Heap.state`. After them comes the head of each size's free list.
-_SIZES = 32 + 16 * 28
+TOP, USED, _LONGEST = range(3)  # in `Heap.state`. After them, for each size, its count of free blocks and their lists.
+
+# The free blocks of a small size take turns among several lists, so each is asked for well before it is needed.
+_EXACT_SIZES, _LANES = 32, 8
+_STATE_WORDS = 3 + _EXACT_SIZES * (1 + _LANES) + 16 * 25 * 2
 AHEAD = 12  # how many rows ahead a kernel asks the memory for what it will need
 
 
@@ -15,7 +18,7 @@ class Heap:
 
     def __init__(self) -> None:
         self.words: Longs = np.zeros(64, np.int64)
-        self.state: Longs = np.zeros(3 + _SIZES, np.int64)
+        self.state: Longs = np.zeros(_STATE_WORDS, np.int64)
         self.state[TOP] = 1
 
     @property
@@ -53,13 +56,15 @@ class Heap:
 
 
 @inlined
-def _size_class(length: int) -> tuple[int, int]:
-    """The free list and the block size for a record: exact up to 32 words, then within a sixteenth."""
-    shift = 0
+def _size_class(length: int) -> tuple[int, int, int]:
+    """A record's place in the state, its lanes less one, and its block's size: exact, or within a sixteenth."""
+    if length <= _EXACT_SIZES:
+        return 3 + (length - 1) * (1 + _LANES), _LANES - 1, length
+    shift = 1
     while (length - 1) >> shift >= 32:
         shift += 1
     units = ((length - 1) >> shift) + 1
-    return 2 + 16 * shift + units, units << shift
+    return 3 + _EXACT_SIZES * (1 + _LANES) + 2 * (16 * shift + units - 33), 0, units << shift
 
 
 @inlined
@@ -70,28 +75,29 @@ def fits(words: Longs, state: Longs, length: int) -> bool:
 @inlined
 def store_record(words: Longs, state: Longs, source: Longs, origin: int) -> int:
     length = length_of(source, origin)
-    free_list, size = _size_class(length)
-    address: int = state[free_list]
-    if address:
-        state[free_list] = words[address]
-        prefetch(words, state[free_list])
+    count, lanes, size = _size_class(length)
+    if state[count]:
+        state[count] -= 1
+        head = count + 1 + (state[count] & lanes)
+        address: int = state[head]
+        state[head] = words[address]
+        prefetch(words, state[head])
+        prefetch(words, state[head] + length - 1)
     else:
         address = state[TOP]
         state[TOP] += size
         state[_LONGEST] = max(state[_LONGEST], size)
     state[USED] += size
-    word = 0
-    while word < length:
-        words[address + word] = source[origin + word]
-        word += 1
+    copy_bytes(words, 8 * address, source, 8 * origin, 8 * length)
     return address
 
 
 @inlined
 def free_record(words: Longs, state: Longs, address: int) -> None:
-    free_list, size = _size_class(length_of(words, address))
-    words[address] = state[free_list]
-    state[free_list] = address
+    count, lanes, size = _size_class(length_of(words, address))
+    head = count + 1 + (state[count] & lanes)
+    words[address], state[head] = state[head], address
+    state[count] += 1
     state[USED] -= size
 
 

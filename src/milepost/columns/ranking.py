@@ -27,7 +27,6 @@ class Ranking:
         self._ordering = Ordering(self._layout, by)
         self._store = RowStore()
         self._sides: Bytes = np.zeros(8, np.uint8)
-        self._staying: Bytes = np.zeros(8, np.uint8)  # all zeros between steps
         self._band: Longs | None = None  # none while rows are loaded in bulk
         self._before = 0
         self._low = self._high = NO_MARK
@@ -40,29 +39,16 @@ class Ranking:
 
     def update(self, delta: Delta) -> Longs:
         """Takes in a delta, and gives the ids whose rows it really changed, added or removed."""
-        store, ids, old_ids = self._store, delta.new_ids, delta.old_ids
-        limit = int(max(ids.max(initial=0), old_ids.max(initial=0))) + 1
-        store.make_room(limit)
-        self._sides, self._staying = grown(self._sides, limit), grown(self._staying, limit)
-
-        before, after = store.put(ids, self._layout.pack(delta.new_columns, len(ids)), skip_equal=True)
-        differs = before != after
-        changed, displaced = ids[differs], before[differs]
-        self._staying[ids] = 1
-        gone = old_ids[self._staying[old_ids] == 0]
-        self._staying[ids] = 0
-        displaced = np.concatenate((displaced, store.take_out(gone)))
-        self.rows += len(changed) - int(np.count_nonzero(displaced))
-        store.heap.free(displaced)
-        if store.heap.wasteful:
-            store.compact()
-
-        moved = np.concatenate((changed, gone))
+        store, ids = self._store, delta.new_ids
+        moved, stored, growth = store.revise(ids, self._layout.pack(delta.new_columns, len(ids)), delta.old_ids)
+        self.rows += growth
+        self._sides = grown(self._sides, len(store.addresses))
         if self._band is not None and len(moved):
             self._before -= int(np.count_nonzero(self._sides[moved] == _BEFORE))
             self._sides[moved] = _ABSENT
             staying = self._band[self._sides[self._band] == _IN_BAND]
-            self._band = self._ordering.merged(store, staying, self._place(changed))
+            entering = self._place(stored)
+            self._band = self._ordering.merged(store, staying, entering) if len(entering) else staying
             self._trim()
         return moved
 

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from milepost.columns.delta import words_of
-from milepost.columns.native import LOW_32, ArrowLongs, Floats, Grid, Longs, grown, inlined, kernel
+from milepost.columns.heap import AHEAD
+from milepost.columns.native import LOW_32, ArrowLongs, Floats, Grid, Longs, grown, inlined, kernel, prefetch
 
 _COUNT, _NANS, _INFINITIES, _MINUS_INFINITIES = range(4)
 _LEAST_EXPONENT = -1074
@@ -99,6 +100,7 @@ def _add_integers(cells: Grid, groups: Longs, words: ArrowLongs, removed: int) -
 @kernel
 def _add_floats(cells: Grid, lowest_limb: int, groups: Longs, values: ArrowLongs, removed: int, start: int) -> int:
     for row in range(start, len(groups)):
+        prefetch(cells, groups[min(row + AHEAD, len(groups) - 1)] * cells.shape[1] + 4)
         group, bits, weight = groups[row], values[row], -1 if row < removed else 1
         exponent, digits = bits >> 52 & 0x7FF, bits & (1 << 52) - 1
         if exponent == 0x7FF:
@@ -125,6 +127,7 @@ def _power_of_two(exponent: int) -> float:
 @kernel
 def _read_floats(cells: Grid, groups: Longs, first_limb: int, exponent: int, sums: Floats) -> None:
     for row in range(len(groups)):
+        prefetch(cells, groups[min(row + AHEAD, len(groups) - 1)] * cells.shape[1] + 4)
         group, carry = groups[row], 0
         for limb in range(first_limb, cells.shape[1]):
             carry = (carry + cells[group, limb]) >> 32

@@ -33,6 +33,10 @@ class Follower:
         self._size = 0
         self._missed = missed
 
+    @property
+    def size(self) -> int:
+        return self._size
+
     def publish(self, commit: Commit) -> None:
         with self._lock:
             first = not self._commits

@@ -16,7 +16,8 @@ from milepost.reports.viewset import Viewset, Wanted
 from milepost.reports.viewsets import Viewsets
 
 # After a quiet moment a commit is shown at once. Under load, steps take several commits and leave the writer room.
-_STEP_SECONDS = 0.01
+_REST_FOR_EACH_SECOND, _LONGEST_REST = 3, 0.012
+_URGENT_BYTES = 512 << 10
 _STALE_SECONDS = 1.0
 
 
@@ -26,8 +27,8 @@ class ReportCache:
     def __init__(self, engine: Engine, limits: Limits, wake: Callable[[Sequence[Viewer]], object]) -> None:
         self._engine, self._limits, self._wake = engine, limits, wake
         self._commands: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        follower = engine.follow(commit := engine.commit, self.nudge)
-        self._viewsets = Viewsets(engine, follower, commit, limits)
+        self._follower = engine.follow(commit := engine.commit, self.nudge)
+        self._viewsets = Viewsets(engine, self._follower, commit, limits)
         self._viewers: dict[Viewer, None] = {}
         self._busy_since: float | None = None
         self._stopping = False
@@ -82,9 +83,10 @@ class ReportCache:
             while not self._stopping:
                 self._obey(next_step)
                 self._busy_since = time.monotonic()
-                next_step = self._busy_since + _STEP_SECONDS
                 self._viewsets.step()
                 self._publish()
+                now = time.monotonic()
+                next_step = now + min(_REST_FOR_EACH_SECOND * (now - self._busy_since), _LONGEST_REST)
                 self._busy_since = None
         except Exception:
             if not self._stopping:
@@ -96,7 +98,8 @@ class ReportCache:
             self._commands.get(timeout=patience)()
         except queue.Empty:
             return
-        time.sleep(max(not_before - time.monotonic(), 0))
+        if self._follower.size < _URGENT_BYTES and not self._viewsets.building:
+            time.sleep(max(not_before - time.monotonic(), 0))
         for _ in range(self._commands.qsize()):
             self._commands.get()()
 

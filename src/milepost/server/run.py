@@ -1,11 +1,9 @@
 """Starts a server, and stops it cleanly. The heavy imports come after the checks that may refuse the start."""
 
 import asyncio
-import gc
 import logging
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -15,6 +13,7 @@ import uvloop
 
 from milepost.errors import Invalid
 from milepost.repository.sqlite import SqliteRepository
+from milepost.server import process
 from milepost.server.settings import Settings
 
 
@@ -22,6 +21,7 @@ def serve(settings: Settings, on_ready: Callable[[str, str], None]) -> None:
     """Blocks until SIGINT or SIGTERM. Once it serves, it calls `on_ready` with the URL and token, on another thread."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("milepost").setLevel(logging.INFO)
+    process.tune_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
@@ -46,8 +46,7 @@ def serve(settings: Settings, on_ready: Callable[[str, str], None]) -> None:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=5,
         )
-        gc.freeze()  # or each full collection would walk all of Numba's objects, for about 100 ms
-        sys.setswitchinterval(0.001)
+        process.settle()
         listener.listen(config.backlog)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         url = f"http://{host}:{listener.getsockname()[1]}"

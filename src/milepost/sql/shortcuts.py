@@ -10,9 +10,9 @@ from milepost.sql.syntax import Node, arguments, expression, fingerprint, functi
 
 _MICROS = {"second": 1_000_000, "minute": 60_000_000, "hour": 3_600_000_000, "day": 86_400_000_000}
 
-# Since 1973 every zone has been a whole number of minutes from UTC. The upper end keeps out infinity.
+# Since 1973 every zone has been a whole number of minutes from UTC.
 _TRUNCATED = """
-CASE WHEN $time BETWEEN make_timestamptz(94694400000000) AND make_timestamptz(253402300800000000)
+CASE WHEN epoch_us($time) >= 94694400000000
 THEN make_timestamptz(epoch_us($time) // {micros} * {micros}) ELSE $call END
 """
 
