@@ -1,6 +1,6 @@
 """The least or the greatest value of each group, kept as rows come and go.
 
-Each group is a heap with eight children to a node, so nearly every row is a leaf and comes or goes in a step or
+Each group is a heap with sixteen children to a node, so nearly every row is a leaf and comes or goes in a step or
 two. An entry is two words: the value's prefix (see `Ordering.prefixes`) and its row's id. For 64-bit types the
 prefix is the value. Other values are also kept by row id, to settle ties and to be read.
 """
@@ -19,6 +19,7 @@ _START, _SIZE, _ROOM = range(
     3
 )  # a line of `_heaps`: where in `_entries` it starts, and entries that it has and may have
 _TOP, _LIVE, _LEFT_BEHIND = range(3)  # in `_state`: words given out, entries in use, and entries copied elsewhere
+_LOG_CHILDREN = 4
 
 
 class Extremes:
@@ -110,11 +111,11 @@ def _settle(
 ) -> None:
     """Moves the hole up or down to where the entry belongs, and puts the entry there."""
     while True:
-        other = (hole - 1) >> 3
+        other = (hole - 1) >> _LOG_CHILDREN
         at = start + 2 * other
         if hole == 0 or not _wins(ties, words, addresses, key, row, entries[at], entries[at + 1]):
             other, best_key, best_row = hole, key, row
-            for child in range(8 * hole + 1, min(8 * hole + 9, size)):
+            for child in range((hole << _LOG_CHILDREN) + 1, min((hole + 1 << _LOG_CHILDREN) + 1, size)):
                 at = start + 2 * child
                 if _wins(ties, words, addresses, entries[at], entries[at + 1], best_key, best_row):
                     other, best_key, best_row = child, entries[at], entries[at + 1]
@@ -145,7 +146,7 @@ def _remove(
         coming = min(row + AHEAD, len(ids) - 1)
         start, hole = heaps[groups[coming], _START], positions[ids[coming]]
         prefetch(entries, start + 2 * hole)
-        prefetch(entries, start + 2 * (hole - 1 >> 3))
+        prefetch(entries, start + 2 * (hole - 1 >> _LOG_CHILDREN))
 
         start, size, hole = heaps[groups[row], _START], heaps[groups[row], _SIZE] - 1, positions[ids[row]]
         heaps[groups[row], _SIZE] = size

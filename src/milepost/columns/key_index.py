@@ -7,7 +7,18 @@ import numpy as np
 import pyarrow as pa
 
 from milepost.columns.heap import AHEAD, fits, free_record, store_record
-from milepost.columns.native import LOW_32, Addresses, Ints, Longs, folded_product, grown, inlined, kernel, prefetch
+from milepost.columns.native import (
+    LOW_32,
+    Addresses,
+    Ints,
+    Longs,
+    folded_product,
+    grown,
+    inlined,
+    kernel,
+    load64,
+    prefetch,
+)
 from milepost.columns.records import Layout, length_of, same_record
 from milepost.columns.row_store import RowStore
 
@@ -81,7 +92,7 @@ def _hash(words: Longs, address: int, seed: int) -> int:
     mixed = seed >> 1
     word, end = address + 1, address + length_of(words, address)
     while word < end:
-        mixed = folded_product(words[word] ^ seed, mixed ^ 0x2545F4914F6CDD1D)
+        mixed = folded_product(load64(words, 8 * word) ^ seed, mixed ^ 0x2545F4914F6CDD1D)
         word += 1
     return folded_product(mixed, 0x5851F42D4C957F2D) & 0x7FFFFFFF
 

@@ -40,6 +40,7 @@ KIND, AT, NULL_BIT, AFTER = range(4)
 # A line that describes an Arrow array: each buffer's address and size, then the array's offset.
 _VALIDITY, _VALUES, _TEXT, _OFFSET = 0, 2, 4, 6
 
+_SPARE_WORDS = 2  # after the last record, for a short text that is moved as two words
 _BLOCK = 128  # rows whose records stay in the nearest cache while each column visits them
 
 
@@ -68,7 +69,7 @@ class Layout:
             raise TypeError(f"expected {count} rows of {self.types}")  # the kernels would read past a buffer
         arrays = _describe([(column.buffers(), column.offset) for column in columns])
         addresses = np.empty(count + 1, np.uint32)
-        words = np.empty(_measure(arrays, self.cells, self._fixed_bytes, addresses), np.int64)
+        words = np.empty(_measure(arrays, self.cells, self._fixed_bytes, addresses) + _SPARE_WORDS, np.int64)
         _pack(arrays, self.cells, self._as_keys, words, addresses)
         return Records(words, addresses[:count])
 
@@ -121,7 +122,7 @@ def _describe(arrays: Sequence[tuple[list[pa.Buffer | None], int]]) -> Grid:
 
 @inlined
 def length_of(words: Longs, address: int) -> int:
-    return int(words[address] & LOW_32)
+    return load32(words, 8 * address)
 
 
 @inlined
@@ -132,7 +133,7 @@ def same_record(words: Longs, address: int, other_words: Longs, other: int) -> b
     difference = 0
     word = 1
     while word < length and not difference:
-        difference = words[address + word] ^ other_words[other + word]
+        difference = load64(words, 8 * (address + word)) ^ load64(other_words, 8 * (other + word))
         word += 1
     return not difference
 
@@ -140,6 +141,17 @@ def same_record(words: Longs, address: int, other_words: Longs, other: int) -> b
 @inlined
 def is_set(array: Longs | Bytes, bit: int) -> bool:
     return load8(array, bit >> 3) >> (bit & 7) & 1 != 0
+
+
+@inlined
+def _valid(validity: Bytes, index: int) -> bool:
+    return not len(validity) or is_set(validity, index)
+
+
+@inlined
+def _address(addresses: Addresses, row: int) -> int:
+    """Unlike indexing, this has no test for a negative index."""
+    return load32(addresses, 4 * row) & LOW_32
 
 
 @inlined
@@ -172,25 +184,12 @@ def _copy_cell(kind: int, target: Longs | Bytes, to: int, source: Longs | Bytes,
         store32(target, to, load32(source, origin))
     else:
         store64(target, to, load64(source, origin))
-        if kind >= INT128:
-            store64(target, to + 8, load64(source, origin + 8))
+        store64(target, to + 8, load64(source, origin + 8))
 
 
 @inlined
-def _copy_text(target: Longs | Bytes, to: int, source: Longs | Bytes, origin: int, size: int) -> None:
-    """Most texts are short, and two overlapping moves beat a call."""
-    if size > 16:
-        copy_bytes(target, to, source, origin, size)
-    elif size >= 8:
-        store64(target, to, load64(source, origin))
-        store64(target, to + size - 8, load64(source, origin + size - 8))
-    elif size >= 4:
-        store32(target, to, load32(source, origin))
-        store32(target, to + size - 4, load32(source, origin + size - 4))
-    elif size:
-        store8(target, to, load8(source, origin))
-        store8(target, to + (size >> 1), load8(source, origin + (size >> 1)))
-        store8(target, to + size - 1, load8(source, origin + size - 1))
+def _low_bytes(word: int, count: int) -> int:
+    return word & (-1 if count >= 8 else (1 << 8 * max(count, 0)) - 1)
 
 
 @kernel
@@ -203,7 +202,7 @@ def _measure(arrays: Grid, cells: Grid, fixed_bytes: int, addresses: Addresses) 
             validity, ends = _buffer(arrays, column, _VALIDITY), _buffer(arrays, column, _VALUES)
             offset = arrays[column, _OFFSET]
             for row in range(count):
-                if not len(validity) or is_set(validity, offset + row):
+                if _valid(validity, offset + row):
                     addresses[row] += load32(ends, 4 * (offset + row + 1)) - load32(ends, 4 * (offset + row))
     total = 0
     for row in range(count):
@@ -216,77 +215,121 @@ def _measure(arrays: Grid, cells: Grid, fixed_bytes: int, addresses: Addresses) 
 
 @kernel
 def _pack(arrays: Grid, cells: Grid, as_keys: bool, words: Longs, addresses: Addresses) -> None:
+    """Short texts are moved as two whole words, which saves a call and a branch that is hard to predict."""
     count = len(addresses) - 1
     for first in range(0, count, _BLOCK):
         last = min(first + _BLOCK, count)
-        for word in range(addresses[first], addresses[last]):
+        for word in range(addresses[first], addresses[last] + _SPARE_WORDS):
             store64(words, 8 * word, 0)
         for row in range(first, last):
             words[addresses[row]] = addresses[row + 1] - addresses[row]
         for column in range(len(cells)):
             kind, at, after = cells[column, KIND], cells[column, AT], cells[column, AFTER]
             validity, values = _buffer(arrays, column, _VALIDITY), _buffer(arrays, column, _VALUES)
-            text, offset, width = _buffer(arrays, column, _TEXT), arrays[column, _OFFSET], _CELL_BYTES[kind]
-            for row in range(first, last):
-                base, index = 8 * addresses[row], offset + row
-                if len(validity) and not is_set(validity, index):
-                    _set(words, 8 * base + 64 + column)
-                    if kind == TEXT:
-                        store32(words, base + at, text_start(words, base, after))
-                elif kind == TEXT:
-                    origin, start = load32(values, 4 * index), text_start(words, base, after)
-                    size = load32(values, 4 * index + 4) - origin
-                    _copy_text(words, base + start, text, origin, size)
+            text, offset = _buffer(arrays, column, _TEXT), arrays[column, _OFFSET]
+            if len(validity):
+                for row in range(first, last):
+                    if not is_set(validity, offset + row):
+                        _set(words, 64 * _address(addresses, row) + 64 + column)
+            if kind == TEXT:
+                for row in range(first, last):
+                    base, origin = 8 * _address(addresses, row), load32(values, 4 * (offset + row))
+                    size = load32(values, 4 * (offset + row) + 4) - origin if _valid(validity, offset + row) else 0
+                    start = text_start(words, base, after)
                     store32(words, base + at, start + size)
-                elif kind == BOOLEAN:
-                    store8(words, base + at, is_set(values, index))
-                elif kind == FLOAT and as_keys:
-                    store64(words, base + at, canonical_float(load64(values, 8 * index)))
-                else:
-                    _copy_cell(kind, words, base + at, values, width * index)
+                    if size <= 16 and origin + 16 <= len(text):
+                        to = base + start
+                        store64(words, to, load64(words, to) | _low_bytes(load64(text, origin), size))
+                        store64(words, to + 8, load64(words, to + 8) | _low_bytes(load64(text, origin + 8), size - 8))
+                    else:
+                        copy_bytes(words, base + start, text, origin, size)
+            elif kind == INT64 or kind == FLOAT:  # noqa: SIM109
+                for row in range(first, last):
+                    value = load64(values, 8 * (offset + row)) if _valid(validity, offset + row) else 0
+                    value = canonical_float(value) if as_keys and kind == FLOAT else value
+                    store64(words, 8 * _address(addresses, row) + at, value)
+            else:
+                for row in range(first, last):
+                    to, index = 8 * _address(addresses, row) + at, offset + row
+                    if kind == BOOLEAN:
+                        store8(words, to, _valid(validity, index) and is_set(values, index))
+                    elif _valid(validity, index):
+                        _copy_cell(kind, words, to, values, _CELL_BYTES[kind] * index)
+
+
+@inlined
+def _unpack_nulls(words: Longs, addresses: Addresses, first: int, last: int, bit: int, validity: Bytes) -> int:
+    nulls = 0
+    for byte in range(first >> 3, (last + 7) >> 3):
+        bits = 0
+        for row in range(8 * byte, min(8 * byte + 8, last)):
+            null = load8(words, 8 * _address(addresses, row) + (bit >> 3)) >> (bit & 7) & 1
+            bits, nulls = bits | null << (row & 7), nulls + null
+        store8(validity, byte, ~bits)
+    return nulls
+
+
+@inlined
+def _prefetch_block(words: Longs, addresses: Addresses, first: int) -> None:
+    for row in range(first, min(first + _BLOCK, len(addresses))):
+        prefetch(words, _address(addresses, row) + 1)
+        prefetch(words, _address(addresses, row) + 9)
 
 
 @kernel
 def _unpack_cells(words: Longs, addresses: Addresses, cells: Grid, arrays: Grid, nulls: Longs, ends: Longs) -> None:
-    count = len(addresses)
     for column in range(len(cells)):
         if cells[column, KIND] == TEXT:
             store32(_buffer(arrays, column, _VALUES), 0, 0)
-    for first in range(0, count, _BLOCK):
-        last = min(first + _BLOCK, count)
-        for row in range(first, last):
-            prefetch(words, addresses[row] + 1)
-            prefetch(words, addresses[row] + 8)
+    for first in range(0, len(addresses), _BLOCK):
+        last = min(first + _BLOCK, len(addresses))
+        _prefetch_block(words, addresses, last)
+        early_nulls = 0  # among the first 64 columns, in any row of the block
+        for row in range(first, last if len(cells) else first):
+            early_nulls |= load64(words, 8 * _address(addresses, row) + 8)
         for column in range(len(cells)):
             kind, at, after = cells[column, KIND], cells[column, AT], cells[column, AFTER]
             validity, values = _buffer(arrays, column, _VALIDITY), _buffer(arrays, column, _VALUES)
-            width, end, null_bit = _CELL_BYTES[kind], ends[column], cells[column, NULL_BIT]
-            for byte in range(first >> 3, (last + 7) >> 3):
-                store8(validity, byte, -1)
-                if kind == BOOLEAN:
-                    store8(values, byte, 0)
-            for row in range(first, last):
-                base = 8 * addresses[row]
-                if is_set(words, 8 * base + null_bit):
-                    store8(validity, row >> 3, load8(validity, row >> 3) ^ 1 << (row & 7))
-                    nulls[column] += 1
-                if kind == TEXT:
+            null_bit = cells[column, NULL_BIT]
+            if null_bit >= 128 or early_nulls >> (null_bit - 64) & 1:
+                nulls[column] += _unpack_nulls(words, addresses, first, last, null_bit, validity)
+            else:
+                for byte in range(first >> 3, (last + 7) >> 3):
+                    store8(validity, byte, -1)
+            if kind == TEXT:
+                end = ends[column]
+                for row in range(first, last):
+                    base = 8 * _address(addresses, row)
                     end += load32(words, base + at) - text_start(words, base, after)
                     store32(values, 4 * row + 4, end)
-                elif kind != BOOLEAN:
-                    _copy_cell(kind, values, width * row, words, base + at)
-                elif load8(words, base + at):
-                    _set(values, row)
-            ends[column] = end
+                ends[column] = end
+            elif kind == INT64 or kind == FLOAT:  # noqa: SIM109
+                for row in range(first, last):
+                    store64(values, 8 * row, load64(words, 8 * _address(addresses, row) + at))
+            elif kind == BOOLEAN:
+                for row in range(first, last):
+                    earlier = load8(values, row >> 3) if row & 7 else 0
+                    store8(values, row >> 3, earlier | load8(words, 8 * _address(addresses, row) + at) << (row & 7))
+            else:
+                for row in range(first, last):
+                    _copy_cell(kind, values, _CELL_BYTES[kind] * row, words, 8 * _address(addresses, row) + at)
 
 
 @kernel
 def _unpack_texts(words: Longs, addresses: Addresses, cells: Grid, arrays: Grid) -> None:
+    """A short text is moved as two whole words, and the next text then overwrites the excess."""
     for first in range(0, len(addresses), _BLOCK):
+        last = min(first + _BLOCK, len(addresses))
+        _prefetch_block(words, addresses, last)
         for column in range(len(cells)):
             if cells[column, KIND] == TEXT:
                 ends, text = _buffer(arrays, column, _VALUES), _buffer(arrays, column, _TEXT)
                 after = cells[column, AFTER]
-                for row in range(first, min(first + _BLOCK, len(addresses))):
-                    base, to = 8 * addresses[row], load32(ends, 4 * row)
-                    _copy_text(text, to, words, base + text_start(words, base, after), load32(ends, 4 * row + 4) - to)
+                for row in range(first, last):
+                    base, to = 8 * _address(addresses, row), load32(ends, 4 * row)
+                    origin, size = base + text_start(words, base, after), load32(ends, 4 * row + 4) - to
+                    if size <= 16 and to + 16 <= len(text) and origin + 16 <= 8 * len(words):
+                        store64(text, to, load64(words, origin))
+                        store64(text, to + 8, load64(words, origin + 8))
+                    else:
+                        copy_bytes(text, to, words, origin, size)

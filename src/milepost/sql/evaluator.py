@@ -83,7 +83,7 @@ class Evaluator:
         inputs = [columns[column] for column in self._evaluated] or [column_of(pa.int8(), np.zeros(count, np.int8))]
         self._current.batch = pa.RecordBatch.from_arrays(inputs, schema=self._current.schema)
         try:
-            table = self._cursor.execute(self._statement).to_arrow_table()
+            table: pa.Table = self._cursor.execute(self._statement).to_arrow_table()
         finally:
             self._current.batch = None
         results = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]

@@ -60,7 +60,8 @@ def _answer(job: Job, source: IO[bytes], database: Cursor, limits: Limits) -> An
         result = session.execute(job.sql)
         columns = [Column.of(name, str(duckdb_type)) for name, duckdb_type, *_ in result.description or ()]
         parts, count = [], 0
-        for batch in result.to_arrow_reader(1 << 15):
+        reader: pa.RecordBatchReader = result.to_arrow_reader(1 << 15)
+        for batch in reader:
             count += len(batch)
             if count > limits.max_query_rows:
                 message = f"The result has more rows than {limits.describe('max_query_rows')}. Add a LIMIT or a filter."
