@@ -21,6 +21,7 @@ from milepost.repository.interface import Repository
 Result = TypeVar("Result")
 
 _RECLAIM_SECONDS = 0.5
+_RETRY_SECONDS = 1.0  # for a tick that found the disk full
 
 
 class Engine:
@@ -30,7 +31,7 @@ class Engine:
         self._writer = Writer(repository, clock, limits)
         self._jobs: queue.SimpleQueue[Request | Callable[[], None]] = queue.SimpleQueue()
         self._wake_ups: list[int] = []
-        self._stopping = False
+        self._stopping = self._stalled = False
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
         self._thread.start()
         self.ensure(REJECTS)
@@ -157,19 +158,19 @@ class Engine:
                 requests.append(job)
             else:
                 job()
-        due = self._pop_wake_ups(self.now())
-        if requests or due:
-            writer.commit(requests or [Request([])])
-            self._pop_wake_ups(writer.commit_time)
-
-    def _pop_wake_ups(self, now: int) -> bool:
-        waiting = len(self._wake_ups)
-        while self._wake_ups and self._wake_ups[0] <= now:
-            heapq.heappop(self._wake_ups)
-        return len(self._wake_ups) < waiting
+        if self._wake_ups and self._wake_ups[0] <= self.now():
+            requests.append(Request([]))
+        if requests:
+            before = writer.commit_number
+            writer.commit(requests)
+            self._stalled = writer.commit_number == before
+            while not self._stalled and self._wake_ups and self._wake_ups[0] <= writer.commit_time:
+                heapq.heappop(self._wake_ups)
 
     def _patience(self) -> float | None:
         waits = [_RECLAIM_SECONDS] if self._writer.unreclaimed else []
-        if self._wake_ups and (seconds := self._clock.seconds_until(self._wake_ups[0])) is not None:
+        if self._wake_ups and self._wake_ups[0] <= self.now():
+            waits.append(_RETRY_SECONDS if self._stalled else 0)
+        elif self._wake_ups and (seconds := self._clock.seconds_until(self._wake_ups[0])) is not None:
             waits.append(min(seconds, 60))  # the host's clock may be set meanwhile
         return min(waits, default=None)

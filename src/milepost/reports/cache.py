@@ -48,10 +48,19 @@ class ReportCache:
         self._commands.put(partial(self._disconnect, viewer))
 
     def open(
-        self, viewer: Viewer, request: RequestId, wanted: Wanted, resume: Resume | None, again: bool = False
+        self,
+        viewer: Viewer,
+        request: RequestId,
+        wanted: Wanted,
+        resume: Resume | None,
+        again: bool,
+        ended: Callable[[], object],
     ) -> None:
-        """Replaces any request with that id. With `again`, as after a deploy, one that is the same is left alone."""
-        self._commands.put(partial(self._open, viewer, request, wanted, resume, again))
+        """Replaces any request with that id. With `again`, as after a deploy, one that is the same is left alone.
+
+        If there is no room for it, `ended` is called, on the views' thread.
+        """
+        self._commands.put(lambda: self._open(viewer, request, wanted, resume, again) or ended())
 
     def close(self, viewer: Viewer, request: RequestId) -> None:
         self._commands.put(partial(self._close, viewer, request))
@@ -113,14 +122,15 @@ class ReportCache:
         if woken := [viewer for viewer in self._viewers if viewer.publish(commit, now, shared)]:
             self._wake(woken)
 
-    def _open(self, viewer: Viewer, request: RequestId, wanted: Wanted, resume: Resume | None, again: bool) -> None:
+    def _open(self, viewer: Viewer, request: RequestId, wanted: Wanted, resume: Resume | None, again: bool) -> bool:
         if again and request in viewer.requests and viewer.requests[request].wanted.key == wanted.key:
-            return
+            return True
         self._close(viewer, request)
         try:
             viewer.attach(request, self._viewsets.acquire(wanted), resume)
         except MilepostError as error:
             self._refuse(viewer, request, error)
+        return request in viewer.requests
 
     def _close(self, viewer: Viewer, request: RequestId) -> None:
         if viewset := viewer.detach(request):

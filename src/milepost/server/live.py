@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -97,7 +98,12 @@ class _Connection:
         select = await asyncio.to_thread(services.plans.get, request.select(services), services.engine.schemas)
         self._requests[request.open] = request
         resume = None if again else request.resume
-        self._cache.open(self._viewer, request.open, Wanted(select, request.offset, limit), resume, again)
+        ended = partial(asyncio.get_running_loop().call_soon_threadsafe, self._forget, request)
+        self._cache.open(self._viewer, request.open, Wanted(select, request.offset, limit), resume, again, ended)
+
+    def _forget(self, request: _Open) -> None:
+        if self._requests.get(request.open) is request:
+            del self._requests[request.open]
 
     def _refuse(self, request: RequestId | None, error: MilepostError) -> None:
         if request is not None:

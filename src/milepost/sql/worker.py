@@ -57,8 +57,8 @@ def too_much_memory(limits: Limits) -> Answer:
 def _answer(job: Job, source: IO[bytes], database: Cursor, limits: Limits) -> Answer:
     tables = {name: pa.ipc.open_stream(source).read_all() for name in job.tables}
     with cursor(job.zone, tables, database) as session:
-        result = session.execute(job.sql)
-        columns = [Column.of(name, str(duckdb_type)) for name, duckdb_type, *_ in result.description or ()]
+        result = session.sql(job.sql)  # streams, so that the cap on rows is met before the one on memory
+        columns = [Column.of(name, str(kind)) for name, kind in zip(result.columns, result.types, strict=True)]
         parts, count = [], 0
         reader: pa.RecordBatchReader = result.to_arrow_reader(1 << 15)
         for batch in reader:
