@@ -1,11 +1,12 @@
 """Which of DuckDB's functions users' SQL may call, and where."""
 
+import math
 import re
 from functools import cache
 from typing import NamedTuple
 
 from milepost.sql.database import cursor
-from milepost.sql.syntax import Node, arguments, function_name, integer_constant
+from milepost.sql.syntax import Node, arguments, children, function_name, integer_constant
 
 TABLE_FUNCTIONS = frozenset({"range", "generate_series", "unnest"})
 
@@ -17,8 +18,11 @@ _ENGINE = re.compile(
 )
 
 # The size of the result follows the value of the argument at this position, not its length.
-_SIZE_ARGUMENT = {"repeat": 1, "lpad": 1, "rpad": 1, "list_resize": 1, "array_resize": 1, "bitstring": 1}
-_OPTIONAL_SIZE_ARGUMENT = {"to_base": 2, "equi_width_bins": 2, "bar": 3}
+_SIZE_ARGUMENT = {
+    **dict.fromkeys(("repeat", "lpad", "rpad", "list_resize", "array_resize", "bitstring"), 1),
+    **{"to_base": 2, "equi_width_bins": 2, "bar": 3},
+}
+_REPLACERS = ("replace", "regexp_replace")
 _LARGEST_SIZE = 1000
 
 
@@ -43,21 +47,43 @@ def is_refused(name: str) -> bool:
     return bool(_ENGINE.fullmatch(name)) or name in catalog().reading_catalogs
 
 
-def is_unbounded(call: Node) -> bool:
-    """True if a few bytes of input could give gigabytes. Such a call may run only in a worker, under its cap."""
-    name = function_name(call) or ""
-    given: list[Node] = [{}] * bool(call["schema"] and call["schema"] != "main") + arguments(
-        call
-    )  # as in text.repeat(3)
+def unbounded_call(tree: Node) -> str | None:
+    """The name of a call through which a few bytes could become gigabytes. It may run only in a worker."""
+    try:
+        _growth(tree)
+    except OverflowError as error:
+        return str(error)
+    return None
+
+
+def _growth(node: Node) -> float:
+    """At most how many times larger than its inputs a value can be. Calls within calls multiply."""
+    inner = [_growth(child) for child in children(node)]
+    if not (name := function_name(node)):
+        return max(inner, default=1)
+    repeats_inner = name in _REPLACERS or any(each["class"] == "LAMBDA" for each in arguments(node))
+    growth = _own_growth(name, node) * (math.prod(inner) if repeats_inner else max(inner, default=1))
+    if growth > _LARGEST_SIZE:
+        raise OverflowError(name)
+    return growth
+
+
+def _own_growth(name: str, call: Node) -> float:
+    given: list[Node] = [{}] * bool(call["schema"] and call["schema"] != "main") + arguments(call)  # text.repeat(3)
+    texts = [(each.get("literal") or {}).get("text") for each in given]
     if name in ("range", "generate_series"):
-        return not all(map(_is_small, given))
-    if name in ("printf", "format"):
-        template = given[0].get("literal") if given else None
-        return not template or bool(re.search(r"[%{][^%{}a-z]*(\d{4}|[*{])", re.sub("{{|%%", "", template["text"])))
-    position = _SIZE_ARGUMENT.get(name) or _OPTIONAL_SIZE_ARGUMENT.get(name)
-    return position is not None and position < len(given) and not _is_small(given[position])
+        return max(map(_size, given), default=1)
+    if name in ("printf", "format") and texts:
+        wide = texts[0] is None or re.search(r"[%{][^%{}a-z]*(\d{4}|[*{])", re.sub("{{|%%", "", texts[0]))
+        return math.inf if wide else 1
+    if name in _REPLACERS and len(texts) > 2:
+        return _LARGEST_SIZE if texts[2] is None else max(len(texts[2]) / max(len(texts[1] or ""), 1), 1)
+    if name in ("list_reduce", "array_reduce", "reduce"):  # each round may double what the last one made
+        return math.inf
+    position = _SIZE_ARGUMENT.get(name, len(given))
+    return _size(given[position]) if position < len(given) else 1
 
 
-def _is_small(node: Node) -> bool:
+def _size(node: Node) -> float:
     value = integer_constant(node["child"] if node.get("class") == "CAST" else node)
-    return value is not None and abs(value) <= _LARGEST_SIZE
+    return math.inf if value is None else max(abs(value), 1)

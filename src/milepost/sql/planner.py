@@ -101,8 +101,8 @@ def _check_shape(statement: Statement, select: Node) -> None:
             raise not_live("a window function" if node["class"] == "WINDOW" else "a subquery")
         if name in functions.catalog().volatile:
             raise not_live(f"{name}(), which gives another value each time")
-        if name and functions.is_unbounded(node):
-            raise not_live(f"{name}() with a size that is not a constant of at most 1,000")
+    if name := functions.unbounded_call(select):
+        raise not_live(f"{name}() where it might make a value over 1,000 times the size of its input")
     if with_clock(statement, select, 0) is not select:
         raise not_live("now() or the present date")
 
