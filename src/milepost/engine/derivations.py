@@ -30,7 +30,7 @@ class _Derivation:
     inputs: Sequence[str]
     make_operator: Callable[[], Operator]
     operator: Operator | None = None  # none once it has failed
-    sources: list[Table | None] = field(default_factory=list)
+    sources: list[Table | None] | None = None  # none until it is built
     seen: dict[str, int] = field(default_factory=dict)  # how many of each input's open edits it has had
 
 
@@ -67,10 +67,10 @@ class Derivations:
     def forget(self) -> None:
         """After a commit that was rolled back: operators cannot step back, so the next `update` builds them anew."""
         for derivation in self._derivations.values():
-            derivation.sources = []
+            derivation.sources = None
 
     def _build(self, name: str, derivation: _Derivation, now: int) -> None:
-        if None in derivation.sources:
+        if None in (derivation.sources or ()):
             raise LookupError("an input is missing")
         derivation.operator = derivation.make_operator()
         self.tables[name] = Table(derivation.operator.schema)
@@ -82,7 +82,7 @@ class Derivations:
         self, name: str, derivation: _Derivation, now: int, read: Callable[[Table, int], Iterable[Delta]]
     ) -> None:
         assert derivation.operator
-        for source, table in zip(derivation.inputs, derivation.sources, strict=True):
+        for source, table in zip(derivation.inputs, derivation.sources or (), strict=True):
             assert table
             for delta in read(table, derivation.seen.get(source, 0)):
                 _store(self.tables[name], derivation.operator.step(source, delta))

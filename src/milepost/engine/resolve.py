@@ -25,7 +25,7 @@ def apply_rows(catalog: Catalog, change: RowChange) -> tuple[int, list[Reject]]:
     if not len(rows):
         return 0, rejects
     whole = rows.schema.equals(table.schema)
-    if not whole:
+    if not whole or any(rows.column(key).null_count for key in table.key):
         _check_shape(change.object, table, rows)
     if change.op == "delete":
         catalog.delete(change.object, rows)

@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 from milepost.errors import MilepostError
 from milepost.repository.folder import sync
 
+_NAME_BYTES = 8
+
 
 class ParquetFiles:
     def __init__(self, folder: Path) -> None:
@@ -18,7 +20,7 @@ class ParquetFiles:
         sync(folder.parent)
 
     def write(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> str:
-        path = self._folder / f"{secrets.token_hex(8)}.parquet"
+        path = self._folder / f"{secrets.token_hex(_NAME_BYTES)}.parquet"
         # Dictionaries and statistics would double the time, for a file that is only ever read whole.
         options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
         with pq.ParquetWriter(path, schema, compression="lz4", **options) as writer:
@@ -38,6 +40,7 @@ class ParquetFiles:
             raise MilepostError(f"Cannot read the checkpoint {path}: {error}. Restore a copy of the folder.") from None
 
     def keep_only(self, names: Collection[str]) -> None:
-        for path in self._folder.glob("*.parquet"):
+        """Leaves alone any file that is not named as ours are: the folder may have been someone's before."""
+        for path in self._folder.glob("[0-9a-f]" * 2 * _NAME_BYTES + ".parquet"):
             if path.name not in names:
                 path.unlink()

@@ -24,7 +24,11 @@ async def move_clock(request: Request) -> Response:
     services = services_of(request)
     if not services.settings.manual_clock:
         raise Conflict("The clock is the host's. Start the server with --clock manual to move it.", "real_clock")
-    moment = convert_value((await read_json(request, _ClockMove)).now, FieldType("timestamp"), "UTC")
+    move = await read_json(request, _ClockMove)
+    try:
+        moment = convert_value(move.now, FieldType("timestamp"), "UTC")
+    except Invalid as error:
+        raise Invalid(f'"now": {error.message}') from None
     if (micros := moment[0].value) is None:
         raise Invalid('Give "now" a time, such as "2026-04-03T14:00:00Z".')
     outcome = await asyncio.wrap_future(services.engine.submit([MoveClock(micros)]))

@@ -69,7 +69,9 @@ def check_options(request: Request, known: Collection[str]) -> None:
 
 def choice(request: Request, name: str, *choices: str) -> str:
     """The first choice is the default."""
-    value = request.query_params.get(name, choices[0])
+    value, *others = request.query_params.getlist(name) or choices[:1]
+    if others:
+        raise Malformed(f"The option {name} is given more than once. Keep one.")
     if value.lower() not in choices:
         raise Malformed(f'The option {name} is "{value}". It must be one of: {", ".join(choices)}.')
     return value.lower()

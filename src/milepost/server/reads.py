@@ -25,12 +25,21 @@ class Question(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     parameters: dict[str, msgspec.Raw] | None = None
 
     def select(self, services: Services) -> Select:
-        values = {name: _EXACT_NUMBERS.decode(value) for name, value in (self.parameters or {}).items()}
+        values = {name: _exact(name, value) for name, value in (self.parameters or {}).items()}
         if self.view is not None and self.sql is None:
             return services.deployer.deployed.select(self.view, values)
         if self.sql is not None and self.view is None:
             return Select(self.sql, values)
         raise Invalid('Give either "sql" or "view".')
+
+
+def _exact(name: str, value: msgspec.Raw) -> Any:
+    """Of a raw value only the syntax has been checked."""
+    try:
+        return _EXACT_NUMBERS.decode(value)
+    except (msgspec.DecodeError, ArithmeticError):
+        problem = "it holds a number that is out of range, or text that is not UTF-8."
+        raise Invalid(f'Parameter "{name}": {problem}', "invalid_parameter") from None
 
 
 async def query(request: Request) -> Response:
