@@ -128,6 +128,7 @@ class Live:
             assert message.get("commit", 0) <= progress["commit"], "a message is ahead of its frame's progress"
             self._apply(message)
         for viewset in {message["viewset"] for message in messages if "viewset" in message} - {*progress["stale"]}:
+            assert viewset in self.pages, "a viewset was opened with no snapshot, and is not stale"
             page = self.pages[viewset]
             assert len(page.order) <= page.total, "a page has more rows than its view"
             assert all(len(values) == len(page.columns) for values in page.values.values())
