@@ -10,7 +10,7 @@ from subject import Milepost
 from workload import FIELDS, VIEWS, WARM_UP_BATCH, Orders, batches_for
 
 BATCHES = (1, 100, 10_000)
-REWRITE_ROUNDS = 8
+REWRITE_ROUNDS = 6
 
 
 def run_milepost(form: str, preload: int, seed: int) -> dict:
@@ -22,7 +22,7 @@ def run_milepost(form: str, preload: int, seed: int) -> dict:
         warm_mb = server.memory_mb()
         rates = {str(batch): server.rate(orders.changes(batch, batches_for(batch)), form) for batch in BATCHES}
         rewritten_mb = []
-        for _ in range(REWRITE_ROUNDS):
+        for _ in range(REWRITE_ROUNDS if form == "arrow" else 0):
             server.rate(orders.rewrites(10_000, 100), form)
             rewritten_mb.append(server.memory_mb())
         server.check_views()

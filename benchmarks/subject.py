@@ -39,8 +39,15 @@ def encode(rows: pa.Table, form: str) -> bytes:
         pyarrow.csv.write_csv(rows, sink)
     else:
         encoder = msgspec.json.Encoder()
-        sink.write((encoder.encode_lines if form == "ndjson" else encoder.encode)(rows.to_pylist()))
+        sink.write((encoder.encode_lines if form == "ndjson" else encoder.encode)(_as_dicts(rows)))
     return sink.getvalue()
+
+
+def _as_dicts(rows: pa.Table) -> list[dict]:
+    """As `to_pylist`, but faster."""
+    columns = [column.to_pylist() if column.null_count else column.to_numpy().tolist() for column in rows.columns]
+    names = rows.column_names
+    return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
 class Viewer:

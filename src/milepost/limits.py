@@ -51,6 +51,10 @@ class Limits:
             chosen[field.name] = int(text)
         return cls(**chosen)
 
+    def oldest_receipt(self, now: int) -> int:
+        """The time, in microseconds, before which an idempotency key is forgotten."""
+        return now - self.idempotency_key_days * 86_400_000_000
+
     def describe(self, name: str) -> str:
         """The words that an error uses for a limit, such as `the limit of 64 (MILEPOST_MAX_NESTING)`."""
         return f"the limit of {getattr(self, name):,} ({_variable(name)})"

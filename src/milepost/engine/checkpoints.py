@@ -14,7 +14,6 @@ from milepost.repository.interface import Checkpoint, Entry, Repository, StoredO
 log = logging.getLogger(__name__)
 
 _ENTRY_COST = 8 << 10  # replaying an entry takes about as long as reading this many bytes
-_MICROS_A_DAY = 86_400_000_000
 _RETRY_SECONDS = 10
 
 
@@ -82,7 +81,7 @@ class Checkpoints:
     ) -> None:
         """Files first, then the record that lists them, and only then the trimming: a crash anywhere loses nothing."""
         repository = self._repository
-        receipts_before = commit_time - self._limits.idempotency_key_days * _MICROS_A_DAY
+        receipts_before = self._limits.oldest_receipt(commit_time)
         files = {stored.schema.name: stored.file for stored in self.latest.objects}
         try:
             try:

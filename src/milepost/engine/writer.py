@@ -102,7 +102,9 @@ class Writer:
             return out_of_memory(str(error) or "it could get no more") if isinstance(error, MemoryError) else error
 
     def _earlier_outcome(self, key: IdempotencyKey) -> Outcome | None:
-        receipt = self._receipts.get(key.key) or self._repository.receipt(key.key)
+        receipt = self._receipts.get(key.key) or self._repository.receipt(
+            key.key, self._limits.oldest_receipt(self._now)
+        )
         if receipt and receipt.digest != key.digest:
             message = "This Idempotency-Key was used for a different request. Give each request its own key."
             raise Invalid(message, "idempotency_key_reused")
@@ -142,6 +144,7 @@ class Writer:
                 for delta in net_deltas(edits):
                     for change in react(delta):
                         self._apply(change, Outcome(self.commit_number + 1))
+                    self.problems.pop(f"reaction to {name}", None)
             except Exception as error:
                 log.exception("A reaction to %s failed", name)
                 self.problems[f"reaction to {name}"] = f'A reaction to "{name}" failed: {error}'

@@ -66,7 +66,7 @@ class SqliteRepository:
             )
             if receipts:
                 self._db.executemany(
-                    "INSERT INTO receipts VALUES (NULL, ?, ?, ?, ?)",
+                    "INSERT OR REPLACE INTO receipts VALUES (NULL, ?, ?, ?, ?)",
                     [(receipt.key, time, receipt.digest, receipt.reply) for receipt in receipts],
                 )
 
@@ -75,9 +75,10 @@ class SqliteRepository:
         for number, commit_time, *entry in self._db.execute(select, (commit,)):
             yield number, commit_time, Entry(*entry)
 
-    def receipt(self, key: str) -> Receipt | None:
+    def receipt(self, key: str, not_before: int = 0) -> Receipt | None:
+        select = "SELECT key, digest, reply FROM receipts WHERE key = ? AND time >= ?"
         with self._turn:
-            row = self._db.execute("SELECT key, digest, reply FROM receipts WHERE key = ?", (key,)).fetchone()
+            row = self._db.execute(select, (key, not_before)).fetchone()
         return Receipt(*row) if row else None
 
     def checkpoint(self) -> Checkpoint:
