@@ -20,7 +20,9 @@ _ENGINE = re.compile(
 # The size of the result follows the value of the argument at this position, not its length.
 _SIZE_ARGUMENT = {
     **dict.fromkeys(("repeat", "lpad", "rpad", "list_resize", "array_resize", "bitstring"), 1),
-    **{"to_base": 2, "equi_width_bins": 2, "bar": 3},
+    "to_base": 2,
+    "equi_width_bins": 2,
+    "bar": 3,
 }
 _REPLACERS = ("replace", "regexp_replace")
 _LARGEST_SIZE = 1000
