@@ -25,10 +25,30 @@ class Parameter(Struct, frozen=True):
     required: bool = False  # true when the YAML gives no default
 
 
+class Calculation(Struct, frozen=True, tag="calculate"):
+    sql: str
+
+
+class Lookup(Struct, frozen=True, tag="lookup"):
+    object: str
+    field: str
+    match: dict[str, str]  # their field: ours
+    unfiltered: bool = False
+
+
+class ObjectRules(Struct, frozen=True):
+    """What SQL sees of an object beyond its stored rows. None of it is stored, so changing it loses nothing."""
+
+    columns: tuple[str, ...]  # stored and derived fields together, in the order of the YAML
+    derived: dict[str, Calculation | Lookup] = {}
+    row_filter: str | None = None
+
+
 class View(Struct, frozen=True):
     name: str
     sql: str
     parameters: dict[str, Parameter] = {}
+    readers: tuple[str, ...] | None = None  # users and groups; none means every role that may read
 
 
 class Tile(Struct, frozen=True):
@@ -49,6 +69,7 @@ class Dashboard(Struct, frozen=True):
     title: str
     tiles: tuple[Tile, ...]
     description: str | None = None
+    readers: tuple[str, ...] | None = None
 
 
 class Toolbox(Struct, frozen=True):
@@ -57,6 +78,7 @@ class Toolbox(Struct, frozen=True):
     objects: dict[str, ObjectSchema] = {}
     views: dict[str, View] = {}
     dashboards: dict[str, Dashboard] = {}
+    rules: dict[str, ObjectRules] = {}  # for the objects that have any
 
 
 class Source(Struct, frozen=True):
