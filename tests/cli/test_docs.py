@@ -10,7 +10,7 @@ import typer
 
 from milepost import client
 from milepost.cli.main import app
-from milepost.definitions import dashboards, objects, reader, views
+from milepost.definitions import dashboards, fields, objects, reader, views
 from milepost.definitions.items import Shape
 from tests.support.running import bare_environment, running
 
@@ -40,7 +40,10 @@ def test_every_command_and_flag_is_documented(name):
 
 def test_every_yaml_key_is_documented():
     shapes = [
-        each for module in (objects, views, dashboards) for each in vars(module).values() if isinstance(each, Shape)
+        each
+        for module in (objects, fields, views, dashboards)
+        for each in vars(module).values()
+        if isinstance(each, Shape)
     ]
     assert dashboards.TILE in shapes
     for shape in [reader.document_shape(), *shapes]:

@@ -6,7 +6,17 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from milepost.definitions.model import Dashboard, Parameter, Place, Tile, Toolbox, View
+from milepost.definitions.model import (
+    Calculation,
+    Dashboard,
+    Lookup,
+    ObjectRules,
+    Parameter,
+    Place,
+    Tile,
+    Toolbox,
+    View,
+)
 from milepost.definitions.reader import read_toolbox
 from milepost.definitions.schema import Field, FieldType, ObjectSchema, parse_field_type
 from milepost.errors import Invalid, TooLarge
@@ -84,6 +94,36 @@ def test_a_mistake_gets_its_file_line_and_fix(text, message):
     with pytest.raises(Invalid) as caught:
         read(text)
     assert (caught.value.code, caught.value.message) == ("invalid_definition", message)
+
+
+def test_derived_fields_and_the_row_filter_stay_out_of_the_schema():
+    source = read("""\
+objects:
+  orders:
+    fields:
+      total: {calculate: amount * 2}
+      amount: "decimal(12,2)"
+      tier: {lookup: customers.tier, match: {id: total}}
+      number: {lookup: [v1.customers, No.], match: {id: amount}, unfiltered: true}
+    row_filter: tier = user_attribute('tier')
+  plain: {fields: {id: text}}
+""")
+    derived = {
+        "total": Calculation("amount * 2"),
+        "tier": Lookup("customers", "tier", {"id": "total"}),
+        "number": Lookup("v1.customers", "No.", {"id": "amount"}, unfiltered=True),
+    }
+    rules = ObjectRules(("total", "amount", "tier", "number"), derived, "tier = user_attribute('tier')")
+    assert source.toolbox.rules == {"orders": rules}
+    assert source.toolbox.objects["orders"].fields == (Field("amount", MONEY),)
+    assert source.place("objects", "orders", "fields", "tier", "match", "id").line == 6
+
+
+@pytest.mark.parametrize(("written", "readers"), [("ana", ("ana",)), ("[ana, sales]", ("ana", "sales")), ("[]", ())])
+def test_views_and_dashboards_name_their_readers(written, readers):
+    text = f"views: {{v: {{sql: SELECT 1, readers: {written}}}}}\ndashboards: {{d: {{tiles: [], readers: {written}}}}}"
+    toolbox = read(text).toolbox
+    assert toolbox.views["v"].readers == toolbox.dashboards["d"].readers == readers
 
 
 def test_names_that_look_like_other_values_stay_as_written():

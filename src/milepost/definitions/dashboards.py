@@ -64,9 +64,13 @@ def _check_options(tile: Tile, label: str, parts: dict[str, Item]) -> None:
 
 
 DASHBOARD = Shape(
-    {"title": text, "description": text, "tiles": lambda item: listed(item, "tile", _read_tile)},
+    {
+        "title": text,
+        "description": text,
+        "tiles": lambda item: listed(item, "tile", _read_tile),
+        "readers": one_or_more_names,
+    },
     required=("tiles",),
-    unsupported=("readers",),
 )
 
 

@@ -191,6 +191,10 @@ def choice(options: tuple[str, ...]) -> Reader[str]:
     return read
 
 
+def boolean(item: Item) -> bool:
+    return matching("(?i)true|false", "true or false.")(item).lower() == "true"
+
+
 def matching(pattern: str, wanted: str) -> Reader[str]:
     def read(item: Item) -> str:
         if not re.fullmatch(pattern, value := text(item)):

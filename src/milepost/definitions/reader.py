@@ -53,8 +53,10 @@ def read_toolbox(files: dict[str, str], limits: Limits, name: str | None = None)
     name = _settled_name(settings.get("toolbox"), name, reading)
     reading.problems.raise_any()
     timezone = settings.get("timezone", "UTC")
-    sections["objects"] = {key: replace(schema, timezone=timezone) for key, schema in sections["objects"].items()}
-    return Source(Toolbox(name, timezone, **sections), files, reading.places)
+    objects = sections.pop("objects")
+    schemas = {key: replace(schema, timezone=timezone) for key, (schema, _) in objects.items()}
+    rules = {key: own for key, (_, own) in objects.items() if own}
+    return Source(Toolbox(name, timezone, schemas, rules=rules, **sections), files, reading.places)
 
 
 def document_shape() -> Shape:

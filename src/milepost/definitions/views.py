@@ -2,10 +2,10 @@
 
 import re
 
-from milepost.definitions.items import Item, Namespace, Shape, named, text
+from milepost.definitions.fields import read_type
+from milepost.definitions.items import Item, Namespace, Shape, named, one_or_more_names, text
 from milepost.definitions.model import Parameter, Scalar, View
 from milepost.definitions.names import name_fault
-from milepost.definitions.objects import read_type
 from milepost.definitions.schema import FieldType
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
@@ -42,10 +42,13 @@ def _read_parameter(item: Item) -> Parameter:
 
 
 VIEW = Shape(
-    {"sql": text, "parameters": lambda item: named(item, "parameter", _read_parameter, Namespace(name_fault))},
+    {
+        "sql": text,
+        "parameters": lambda item: named(item, "parameter", _read_parameter, Namespace(name_fault)),
+        "readers": one_or_more_names,
+    },
     required=("sql",),
     shorthand="sql",
-    unsupported=("readers",),
 )
 
 
