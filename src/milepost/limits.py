@@ -26,6 +26,9 @@ class Limits:
     max_query_seconds: int = 30
     max_query_bytes: int = 2 * GIB
     max_query_rows: int = 1_000_000
+    max_view_bytes: int = 4 * GIB
+    max_step_rows: int = 2_000_000
+    max_step_seconds: int = 2
     max_connection_viewsets: int = 256
     max_viewsets: int = 10_000
     max_page_rows: int = 100_000
@@ -33,6 +36,10 @@ class Limits:
     max_view_backlog_bytes: int = 256 * MIB
     max_waiting_write_bytes: int = 256 * MIB
     max_rejects: int = 1_000_000
+    max_user_sessions: int = 1_000
+    max_user_wrong_passwords: int = 5
+    max_address_wrong_passwords: int = 30
+    wrong_password_seconds: int = 300
     min_free_memory_bytes: int = 128 * MIB
     idempotency_key_days: int = 7
     checkpoint_log_bytes: int = 64 * MIB

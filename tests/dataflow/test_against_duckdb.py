@@ -11,7 +11,13 @@ import pytest
 
 from tests.support.views import Bench, cents
 
-VIEWS = [line for line in (Path(__file__).parent / "views.sql").read_text().splitlines() if line and line[0] != "-"]
+
+def views_in(text):
+    return [line for line in text.splitlines() if line and line[0] != "-"]
+
+
+VIEWS = views_in(Path(__file__).with_name("views.sql").read_text())
+JOINED, RERUN = map(views_in, Path(__file__).with_name("views_of_several.sql").read_text().split("\n-- Rerun"))
 
 FIELDS = {
     "g": "text",
@@ -43,12 +49,11 @@ def random_row(rng, keys):
     return {"id": rng.randrange(keys), **{name: value for name, value in values.items() if rng.random() > 0.15}}
 
 
-def random_write(bench, rng, keys, step=True):
+def random_write(bench, rng, keys, step=True, table="t"):
     size = rng.choice([1, 1, 3, keys // 2])
     deletes = [rng.randrange(keys) for _ in range(rng.choice([0, 1, size]))]
-    bench.write(
-        [random_row(rng, keys) for _ in range(size)], list(range(keys)) if rng.random() < 0.04 else deletes, step
-    )
+    deletes = list(range(keys)) if rng.random() < 0.04 else deletes
+    bench.write([random_row(rng, keys) for _ in range(size)], deletes, step, table)
 
 
 @pytest.mark.parametrize(("seed", "zone"), [(1, "UTC"), (2, "Europe/Amsterdam"), (3, "Asia/Kathmandu")])
@@ -63,7 +68,28 @@ def test_views_equal_duckdb_after_each_commit(tmp_path, seed, zone):
             bench.step()
             for screen in bench.screens:
                 bench.check(screen, f"seed {seed}, commit {commit}")
+                assert screen.viewset.mode == "incremental", screen.viewset.reason
             random_write(bench, rng, keys=40, step=False)
+
+
+@pytest.mark.parametrize(("seed", "zone"), [(8, "UTC"), (9, "Europe/Amsterdam")])
+def test_views_of_several_objects_equal_duckdb_as_they_come_and_go(tmp_path, seed, zone):
+    """A view that opens on another page shares the running one's operators, and must outlive it."""
+    rng, now = random.Random(seed), int(CLOCK_CHANGE.timestamp() - 100_000) * 10**6
+    with Bench(tmp_path, FIELDS, zone, others={"u": FIELDS}) as bench:
+        for sql in JOINED + RERUN:
+            bench.open(sql)
+        for commit in range(40):
+            for screen in rng.sample(bench.screens, 4):
+                bench.open(screen.sql, limit=90_000 + commit)
+                bench.step()
+                bench.close_view(screen)
+            for table in rng.choices("tu", k=2):
+                random_write(bench, rng, keys=24, step=False, table=table)
+            bench.move_clock(now := now + rng.randint(1, 10_000) * 10**6)
+            for screen in bench.screens:
+                bench.check(screen, f"seed {seed}, commit {commit}")
+                assert screen.viewset.mode == ("rerun" if screen.sql in RERUN else "incremental"), screen.sql
 
 
 def test_a_step_over_several_commits_gives_the_same(tmp_path):

@@ -1,6 +1,8 @@
 """What has gone wrong in the live views of similar products. The view is open first, and each step is a commit."""
 
 import math
+import statistics
+from datetime import datetime
 
 import pytest
 
@@ -110,3 +112,37 @@ def test_a_failing_expression_stops_only_its_own_view(bench):
     insert(bench, "k", ["1", "one"])
     assert "Could not convert string 'one'" in failing.viewset.failure
     assert sound.rows == [["1"], ["ONE"]]
+
+
+def test_a_left_join_keeps_its_row_through_the_other_side_s_changes(tmp_path):
+    with Bench(tmp_path, {"customer": "integer"}, others={"u": {"name": "text"}}) as bench:
+        screen = bench.open("SELECT t.id, u.name FROM t LEFT JOIN u ON u.id = t.customer ORDER BY t.id")
+        bench.write([{"id": 1, "customer": 7}, {"id": 2, "customer": None}])
+        seen = [screen.rows]
+        for change in ([{"id": 7, "name": "old"}], []), ([{"id": 7, "name": "new"}], []), ([], [7]):
+            bench.write(*change, table="u")
+            seen.append(screen.rows)
+        assert seen == [[[1, name], [2, None]] for name in (None, "old", "new", None)]
+
+
+def test_a_variance_stays_accurate_for_large_values_and_after_an_outlier(bench):
+    screen, values = bench.open("SELECT var_samp(x), stddev_pop(x) FROM t"), [1e9 + 0.1, 1e9 + 0.2, 1e9 + 0.7]
+    insert(bench, "x", [1e30, *values, 1e9 + 0.7])
+    bench.write(deletes=[0, 4])
+    assert screen.rows == [pytest.approx([statistics.variance(values), statistics.pstdev(values)], rel=1e-11)]
+    bench.write([{"id": row_id, "x": 1e9 + 0.1} for row_id in range(7)])
+    assert screen.rows == [[0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("zone", "part", "moment", "start"),
+    [
+        ("America/New_York", "day", "2026-05-05T02:00:00Z", "2026-05-04T04:00:00Z"),
+        ("Asia/Kolkata", "hour", "2026-05-05T10:10:00Z", "2026-05-05T09:30:00Z"),
+    ],
+)
+def test_buckets_are_cut_in_the_zone(tmp_path, zone, part, moment, start):
+    with Bench(tmp_path, {"seen": "timestamp"}, zone) as bench:
+        screen = bench.open(f"SELECT date_trunc('{part}', seen), count(*) FROM t GROUP BY 1")
+        insert(bench, "seen", [datetime.fromisoformat(moment)])
+        assert screen.rows == [[start, 1]]

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from milepost.errors import Invalid
+from milepost.reports.selects import Filter, LiveSelect, Select, Sort
 from tests.support.views import Bench
 
 
@@ -17,31 +18,50 @@ def bench(tmp_path_factory):
     ("sql", "reason"),
     [
         ("SELECT random() FROM t", "random(), which gives another value"),
-        ("SELECT uuid() FROM t", "uuid()"),
-        ("SELECT id FROM t WHERE now() IS NULL", "now()"),
-        ("SELECT current_timestamp FROM t", "now()"),
-        ("SELECT ago('1 day') FROM t", "now()"),
-        ("SELECT repeat('x', 2000000000) FROM t", "repeat()"),
-        ("SELECT s.repeat(n) FROM t", "repeat()"),
-        ("SELECT range(n) FROM t", "range()"),
-        ("SELECT printf('%999999999d', n) FROM t", "printf()"),
-        ("SELECT unnest([1, 2]) FROM t", "one of these expressions"),
-        ("SELECT geomean(n) FROM t", "one of these expressions"),
-        ("SELECT a.id FROM t a, t b", "FROM"),
-        ("SELECT median(n) FROM t", "median()"),
-        ("SELECT max(n, 2) FROM t", "max()"),
-        ("SELECT rank() OVER (ORDER BY n) FROM t", "window"),
-        ("SELECT id FROM t WHERE n IN (SELECT 1)", "subquery"),
-        ("SELECT s, count(*) FROM t GROUP BY ROLLUP (s)", "ROLLUP"),
-        ("SELECT DISTINCT ON (s) s, n FROM t", "DISTINCT ON"),
-        ("SELECT s COLLATE NOCASE FROM t GROUP BY 1", "COLLATE"),
+        ("SELECT id FROM t WHERE id IN (SELECT length(uuid()::TEXT))", "uuid()"),
         ("SELECT id FROM t USING SAMPLE 1", "sample"),
+        ("FROM range(length(repeat('x', 2000000000)))", "repeat()"),
         ("SELECT nope FROM t", '"nope" not found'),
     ],
 )
-def test_what_cannot_be_kept_current_is_refused_by_name(bench, sql, reason):
+def test_what_has_no_one_answer_is_refused_by_name(bench, sql, reason):
     with pytest.raises(Invalid, match=re.escape(reason)):
         bench.open(sql)
+
+
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [
+        ("SELECT current_timestamp FROM t", "clock"),
+        ("SELECT ago('1 day') FROM t", "clock"),
+        ("SELECT repeat('x', 2000000000) FROM t", "repeat()"),
+        ("SELECT s.repeat(n) FROM t", "repeat()"),
+        ("SELECT repeat(r, 900) FROM (SELECT repeat(s, 900) AS r FROM t)", "repeat()"),
+        ("SELECT range(n) FROM t", "range()"),
+        ("SELECT printf('%999999999d', n) FROM t", "printf()"),
+        ("SELECT unnest([1, 2]) FROM t", "row by row"),
+        ("SELECT geomean(n) FROM t", "row by row"),
+        ("SELECT a.id FROM t a, t b", "without an equality"),
+        ("SELECT max(n, 2) FROM t", "rare aggregate"),
+        ("SELECT rank() OVER (ORDER BY n) FROM t", "PARTITION BY"),
+        ("SELECT id FROM t WHERE n NOT IN (SELECT id FROM t)", "subquery"),
+        ("SELECT s, count(*) FROM t GROUP BY ROLLUP (s)", "ROLLUP"),
+        ("SELECT DISTINCT ON (s) s, n FROM t", "DISTINCT ON"),
+        ("SELECT s COLLATE NOCASE FROM t GROUP BY 1", "COLLATE"),
+    ],
+)
+def test_what_has_no_operator_is_rerun_and_says_why(bench, sql, reason):
+    assert reason in LiveSelect.of(Select(sql, {}), bench.library, bench.limits).reason
+
+
+def test_a_reader_can_sort_and_filter_a_result(bench):
+    select = Select("SELECT n, s, -n AS n FROM t ORDER BY id DESC LIMIT 4", {})
+    filtered = bench.open_select(select._replace(filters=[Filter("n", "<", "4"), Filter("s", "contains", "IT'S")]))
+    in_order = bench.open_select(select._replace(order=[Sort("s")]), limit=2)
+    bench.step()
+    assert [row[0] for row in filtered.rows] == [3, 2, 1]
+    assert (in_order.rows, in_order.total) == ([[1, "it's 1", -1], [2, "it's 2", -2]], 4)
+    assert filtered.viewset.mode == in_order.viewset.mode == "incremental"
 
 
 def test_parameters_are_values_and_never_sql(bench):
@@ -49,7 +69,7 @@ def test_parameters_are_values_and_never_sql(bench):
     quoted = bench.open("SELECT id FROM t WHERE s = $s", s="' OR ''='")
     bench.step()
     assert screen.rows == [[1, "it's 1"], [3, "it's 1"]]
-    assert [column.name for column in screen.viewset.wanted.select.plan.columns] == ["id", "$s"]
+    assert [column.name for column in screen.viewset.wanted.select.columns] == ["id", "$s"]
     assert (quoted.rows, quoted.total) == ([], 0)
 
 

@@ -40,6 +40,11 @@ class Delta(NamedTuple):
     def select(self, columns: Sequence[int]) -> "Delta":
         return Delta([self.columns[column] for column in columns], self.ids, self.removed, self.dropped)
 
+    def take(self, rows: Longs) -> "Delta":
+        """The rows must be in rising order."""
+        removed = int(np.searchsorted(rows, self.removed))
+        return Delta([column.take(rows) for column in self.columns], self.ids[rows], removed)
+
     def where(self, keep: pa.BooleanArray) -> "Delta":
         """The rows where `keep` is true; a null is not."""
         if keep.true_count == len(keep):
@@ -47,6 +52,18 @@ class Delta(NamedTuple):
         mask = true_rows(keep)
         removed = int(np.count_nonzero(mask[: self.removed]))
         return Delta([column.filter(keep) for column in self.columns], self.ids[mask], removed, self.dropped)
+
+
+def combined(parts: Sequence[Delta]) -> Delta:
+    """The old rows of all the parts, and then their new ones."""
+    filled = [part for part in parts if len(part.ids)]
+    if len(filled) < 2:
+        return (filled or parts)[0]
+    pieces = [(part, slice(part.removed)) for part in filled] + [(part, slice(part.removed, None)) for part in filled]
+    columns = [
+        pa.concat_arrays([part.columns[c][rows] for part, rows in pieces]) for c in range(len(filled[0].columns))
+    ]
+    return Delta(columns, np.concatenate([part.ids[rows] for part, rows in pieces]), sum(p.removed for p in filled))
 
 
 def true_rows(column: pa.BooleanArray) -> Mask:

@@ -1,184 +1,114 @@
-"""The least or the greatest value of each group, kept as rows come and go.
+"""The first rows of each group in some order: its least value, its top ten, or those below its median."""
 
-Each group is a heap with sixteen children to a node, so nearly every row is a leaf and comes or goes in a step or
-two. An entry is two words: the value's prefix (see `Ordering.prefixes`) and its row's id. For 64-bit types the
-prefix is the value. Other values are also kept by row id, to settle ties and to be read.
-"""
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from milepost.columns.delta import Delta, column_of
-from milepost.columns.heap import AHEAD
-from milepost.columns.native import Addresses, Grid, Ints, Longs, grown, inlined, kernel, prefetch
-from milepost.columns.ordering import Ordering, SortColumn, compare, float_bits
+from milepost.columns.group_heaps import GroupHeaps
+from milepost.columns.native import Bytes, Longs, grown
+from milepost.columns.ordering import Ordering, SortColumn, float_bits
 from milepost.columns.records import FLOAT, INT64, KIND, Layout
 from milepost.columns.row_store import RowStore
 
-_START, _SIZE, _ROOM = range(
-    3
-)  # a line of `_heaps`: where in `_entries` it starts, and entries that it has and may have
-_TOP, _LIVE, _LEFT_BEHIND = range(3)  # in `_state`: words given out, entries in use, and entries copied elsewhere
-_LOG_CHILDREN = 4
+
+class _Ordered:
+    """With `bare`, rows are one column without nulls. If that has 64 bits, a key is the value, and no row is stored."""
+
+    def __init__(self, types: Sequence[pa.DataType], by: Sequence[SortColumn], bare: bool) -> None:
+        self._layout, self._rows = Layout(types), RowStore()
+        self._ordering, self._descending = Ordering(self._layout, by), by[0].descending
+        self._keys_suffice = bare and self._layout.cells[0, KIND] in (INT64, FLOAT)
+
+    def _heaps(self, by: Sequence[SortColumn]) -> GroupHeaps:
+        return GroupHeaps(Ordering(self._layout, () if self._keys_suffice else by).rules, self._rows)
+
+    def _store(self, delta: Delta) -> Longs:
+        """Once the old rows are out of the heaps. Gives the new rows' keys."""
+        records = self._layout.pack(delta.new_columns, len(delta.new_ids))
+        if not self._keys_suffice:
+            self._rows.revise(delta.new_ids, records, delta.old_ids)
+        return self._ordering.prefixes(records)
+
+    def _first_values(self, heaps: GroupHeaps, groups: Longs, flipped: bool = False) -> pa.Array:
+        keys, ids, filled = heaps.tops(groups)
+        if not self._keys_suffice:
+            (values,) = self._layout.unpack(self._rows.get(ids[filled]))
+            return values if filled.all() else values.take(column_of(pa.int64(), np.cumsum(filled) - 1, filled))
+        keys, (arrow_type,) = ~keys if self._descending != flipped else keys, self._layout.types
+        return column_of(arrow_type, float_bits(keys) if arrow_type == pa.float64() else keys, filled)
 
 
-class Extremes:
+class Extremes(_Ordered):
     def __init__(self, arrow_type: pa.DataType, greatest: bool) -> None:
-        self._type, self._greatest = arrow_type, greatest
-        self._layout = Layout([arrow_type])
-        self._ordering = Ordering(self._layout, [SortColumn(0, descending=greatest)])
-        self._exact = self._layout.cells[0, KIND] in (INT64, FLOAT)
-        self._tie_rules = self._ordering.rules[:0] if self._exact else self._ordering.rules
-        self._values = RowStore()
-        self._heaps: Grid = np.zeros((4, 3), np.int64)
-        self._entries: Longs = np.zeros(64, np.int64)
-        self._positions: Ints = np.zeros(8, np.int32)  # by row id
-        self._state: Longs = np.zeros(3, np.int64)
+        by = [SortColumn(0, descending=greatest)]
+        super().__init__([arrow_type], by, bare=True)
+        self._all = self._heaps(by)
+
+    @property
+    def bytes(self) -> int:
+        return self._all.bytes + self._rows.bytes
 
     def make_room(self, groups: int) -> None:
-        self._heaps = grown(self._heaps, groups)
+        self._all.make_room(groups)
 
     def update(self, groups: Longs, delta: Delta) -> None:
-        """The delta has one column, without nulls."""
-        values, removed, ids = self._values, delta.removed, delta.new_ids
-        id_limit = int(ids.max(initial=0)) + 1
-        self._positions = grown(self._positions, id_limit)
-        _remove(*self._arrays(), groups[:removed], delta.ids[:removed])
-        records = self._layout.pack(delta.new_columns, len(ids))
-        if not self._exact:
-            values.revise(ids, records, delta.ids[:removed])
-        prefixes, done = self._ordering.prefixes(records), 0
-        while (done := _insert(*self._arrays(), groups[removed:], ids, prefixes, done)) < len(ids):
-            self._repack()
-        top, live, left_behind = self._state.tolist()
-        if max(top // 16, 2 * left_behind) > live + len(self._heaps) + (1 << 12):
-            self._repack()
+        self._all.remove(groups[: delta.removed], delta.ids[: delta.removed])
+        self._all.insert(groups[delta.removed :], delta.new_ids, self._store(delta))
 
     def read(self, groups: Longs) -> pa.Array:
-        filled = self._heaps[groups, _SIZE] > 0
-        tops = self._heaps[groups, _START] * filled
-        if not self._exact:
-            (values,) = self._layout.unpack(self._values.get(self._entries[tops[filled] + 1]))
-            return values if filled.all() else values.take(column_of(pa.int64(), np.cumsum(filled) - 1, filled))
-        prefixes = ~self._entries[tops] if self._greatest else self._entries[tops]
-        return column_of(self._type, float_bits(prefixes) if self._type == pa.float64() else prefixes, filled)
-
-    def _arrays(self) -> tuple[Longs, Ints, Grid, Longs, Grid, Longs, Addresses]:
-        ties = self._tie_rules, self._values.heap.words, self._values.addresses
-        return self._entries, self._positions, self._heaps, self._state, *ties
-
-    def _repack(self) -> None:
-        """Moves every heap to a new array, with room to double. Room that is never used costs no memory."""
-        entries = np.empty(10 * int(self._state[_LIVE]) + 2 * len(self._heaps), np.int64)
-        _move_all(self._entries, self._heaps, self._state, entries)
-        self._entries = entries
+        return self._first_values(self._all, groups)
 
 
-@inlined
-def _move(source: Longs, heaps: Grid, group: int, room: int, state: Longs, target: Longs) -> None:
-    for word in range(2 * heaps[group, _SIZE]):
-        target[state[_TOP] + word] = source[heaps[group, _START] + word]
-    heaps[group, _START], heaps[group, _ROOM] = state[_TOP], room
-    state[_TOP] += 2 * room
+class Split(_Ordered):
+    """Each group as a front and a back: two heaps whose tops meet, so moving the cut costs a row at a time."""
 
+    def __init__(self, types: Sequence[pa.DataType], by: Sequence[SortColumn], bare: bool) -> None:
+        super().__init__(types, by, bare)
+        self._front, self._back = self._heaps([column.reversed() for column in by]), self._heaps(by)
+        self.in_front: Bytes = np.zeros(8, np.uint8)  # by row id
 
-@kernel
-def _move_all(entries: Longs, heaps: Grid, state: Longs, target: Longs) -> None:
-    state[_TOP] = state[_LEFT_BEHIND] = 0
-    for group in range(len(heaps)):
-        _move(entries, heaps, group, 2 * heaps[group, _SIZE], state, target)
+    @property
+    def bytes(self) -> int:
+        return self._front.bytes + self._back.bytes + self._rows.bytes
 
+    def make_room(self, groups: int) -> None:
+        self._front.make_room(groups)
+        self._back.make_room(groups)
 
-@inlined
-def _wins(ties: Grid, words: Longs, addresses: Addresses, key: int, row: int, other_key: int, other: int) -> bool:
-    if key != other_key or not len(ties):
-        return key < other_key
-    return compare(ties, words, addresses[row], words, addresses[other]) < 0
+    def sizes(self, groups: Longs) -> Longs:
+        return self._front.sizes(groups) + self._back.sizes(groups)
 
+    def update(self, groups: Longs, delta: Delta) -> None:
+        """Keeps every front before its back. Call `cut` next."""
+        old_groups, old_ids, ids = groups[: delta.removed], delta.ids[: delta.removed], delta.new_ids
+        front = self.in_front[old_ids].view(np.bool_)
+        self._front.remove(old_groups[front], old_ids[front])
+        self._back.remove(old_groups[~front], old_ids[~front])
+        self.in_front[old_ids] = 0
+        groups, keys = groups[delta.removed :], self._store(delta)
+        front = self._back.would_lead(groups, ids, keys)
+        self._front.insert(groups[front], ids[front], ~keys[front])
+        self._back.insert(groups[~front], ids[~front], keys[~front])
+        self.in_front = grown(self.in_front, int(ids.max(initial=0)) + 1)
+        self.in_front[ids] = front
 
-@inlined
-def _settle(
-    entries: Longs,
-    positions: Ints,
-    ties: Grid,
-    words: Longs,
-    addresses: Addresses,
-    start: int,
-    size: int,
-    hole: int,
-    key: int,
-    row: int,
-) -> None:
-    """Moves the hole up or down to where the entry belongs, and puts the entry there."""
-    while True:
-        other = (hole - 1) >> _LOG_CHILDREN
-        at = start + 2 * other
-        if hole == 0 or not _wins(ties, words, addresses, key, row, entries[at], entries[at + 1]):
-            other, best_key, best_row = hole, key, row
-            for child in range((hole << _LOG_CHILDREN) + 1, min((hole + 1 << _LOG_CHILDREN) + 1, size)):
-                at = start + 2 * child
-                if _wins(ties, words, addresses, entries[at], entries[at + 1], best_key, best_row):
-                    other, best_key, best_row = child, entries[at], entries[at + 1]
-            if other == hole:
-                break
-        entries[start + 2 * hole] = entries[start + 2 * other]
-        entries[start + 2 * hole + 1] = entries[start + 2 * other + 1]
-        positions[entries[start + 2 * hole + 1]] = hole
-        hole = other
-    entries[start + 2 * hole], entries[start + 2 * hole + 1] = key, row
-    positions[row] = hole
+    def cut(self, groups: Longs, front_sizes: Longs) -> Longs:
+        """Gives the ids of the rows that changed sides. No group may be named twice."""
+        excess, moved = self._front.sizes(groups) - front_sizes, []
+        for source, target, counts in ((self._front, self._back, excess), (self._back, self._front, -excess)):
+            own, ids, keys = source.pop(groups, np.maximum(counts, 0))
+            target.insert(own, ids, ~keys)
+            self.in_front[ids] = target is self._front
+            moved.append(ids)
+        return np.concatenate(moved)
 
+    def last_of_front(self, groups: Longs) -> pa.Array:
+        return self._first_values(self._front, groups, flipped=True)
 
-@kernel
-def _remove(
-    entries: Longs,
-    positions: Ints,
-    heaps: Grid,
-    state: Longs,
-    ties: Grid,
-    words: Longs,
-    addresses: Addresses,
-    groups: Longs,
-    ids: Longs,
-) -> None:
-    for row in range(len(ids)):
-        prefetch(positions, ids[min(row + 2 * AHEAD, len(ids) - 1)])
-        coming = min(row + AHEAD, len(ids) - 1)
-        start, hole = heaps[groups[coming], _START], positions[ids[coming]]
-        prefetch(entries, start + 2 * hole)
-        prefetch(entries, start + 2 * (hole - 1 >> _LOG_CHILDREN))
+    def first_of_back(self, groups: Longs) -> pa.Array:
+        return self._first_values(self._back, groups)
 
-        start, size, hole = heaps[groups[row], _START], heaps[groups[row], _SIZE] - 1, positions[ids[row]]
-        heaps[groups[row], _SIZE] = size
-        if hole < size:
-            last = start + 2 * size
-            _settle(entries, positions, ties, words, addresses, start, size, hole, entries[last], entries[last + 1])
-    state[_LIVE] -= len(ids)
-
-
-@kernel
-def _insert(
-    entries: Longs,
-    positions: Ints,
-    heaps: Grid,
-    state: Longs,
-    ties: Grid,
-    words: Longs,
-    addresses: Addresses,
-    groups: Longs,
-    ids: Longs,
-    keys: Longs,
-    first: int,
-) -> int:
-    for row in range(first, len(ids)):
-        group = groups[row]
-        size = heaps[group, _SIZE]
-        if size == heaps[group, _ROOM]:
-            if state[_TOP] + 4 * size + 2 > len(entries):
-                return row
-            _move(entries, heaps, group, 2 * size + 1, state, entries)
-            state[_LEFT_BEHIND] += size
-        heaps[group, _SIZE] = size + 1
-        state[_LIVE] += 1
-        _settle(entries, positions, ties, words, addresses, heaps[group, _START], size + 1, size, keys[row], ids[row])
-    return len(ids)
+    def rows(self, ids: Longs) -> list[pa.Array]:
+        return self._layout.unpack(self._rows.get(ids))

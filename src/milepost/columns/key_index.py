@@ -45,6 +45,10 @@ class KeyIndex:
         return int(self._state[_ID_LIMIT] - self._state[_SPARE])
 
     @property
+    def bytes(self) -> int:
+        return self._keys.bytes + self._buckets.nbytes
+
+    @property
     def id_limit(self) -> int:
         """Every id is below this."""
         return int(self._state[_ID_LIMIT])
@@ -65,6 +69,9 @@ class KeyIndex:
                 buckets = np.zeros(2 * len(self._buckets), np.int64)
                 _spread(self._buckets, buckets)
                 self._buckets = buckets
+
+    def ids(self) -> Longs:
+        return self._keys.ids()
 
     def keys(self, ids: Longs) -> list[pa.Array]:
         return self._layout.unpack(self._keys.get(ids))

@@ -37,6 +37,9 @@ class SortColumn(NamedTuple):
     descending: bool = False
     nulls_first: bool = False
 
+    def reversed(self) -> "SortColumn":
+        return SortColumn(self.column, not self.descending, not self.nulls_first)
+
 
 class Mark(NamedTuple):
     """A place in an order: a copy of the row that stood there."""
@@ -74,7 +77,7 @@ class Ordering:
         return sides
 
     def prefixes(self, records: Records) -> Longs:
-        """For the first sort column, which may hold no null: numbers whose order never contradicts the rows'."""
+        """From the first sort column: numbers whose order never contradicts the rows'."""
         prefixes = np.empty(len(records.addresses), np.int64)
         _prefixes(self.rules, *records, prefixes)
         return prefixes
@@ -226,4 +229,7 @@ def _sides(
 def _prefixes(rules: Grid, words: Longs, addresses: Addresses, prefixes: Longs) -> None:
     flip = -1 if rules[0, _DIRECTION] < 0 else 0
     for row in range(len(addresses)):
-        prefixes[row] = _prefix(rules, 0, words, 8 * addresses[row]) ^ flip
+        if is_set(words, 64 * addresses[row] + rules[0, NULL_BIT]):
+            prefixes[row] = _LOWEST if rules[0, _NULL_SIDE] < 0 else _HIGHEST
+        else:
+            prefixes[row] = _prefix(rules, 0, words, 8 * addresses[row]) ^ flip

@@ -34,6 +34,10 @@ class Ranking:
         self._random = np.random.default_rng(0)
 
     @property
+    def bytes(self) -> int:
+        return self._store.bytes
+
+    @property
     def id_limit(self) -> int:
         return len(self._sides)
 

@@ -27,6 +27,10 @@ class RowStore:
         self.addresses: Addresses = np.zeros(8, np.uint32)
         self._staying: Bytes = np.zeros(0, np.uint8)  # scratch for `revise`, which leaves it all zeros
 
+    @property
+    def bytes(self) -> int:
+        return self.heap.used_bytes + self.addresses.nbytes
+
     def make_room(self, ids: int) -> None:
         self.addresses = grown(self.addresses, ids)
 

@@ -17,20 +17,28 @@ _COUNT, _NANS, _INFINITIES, _MINUS_INFINITIES = range(4)
 _LEAST_EXPONENT = -1074
 
 
-class IntegerSums:
-    """Of 64-bit or 128-bit integers, such as decimals without their point."""
+class _Sums:
+    _cells: Grid
 
-    def __init__(self, arrow_type: pa.DataType) -> None:
-        self._cells: Grid = np.zeros((4, 1 + arrow_type.bit_width // 32), np.int64)
-
-    def add(self, groups: Longs, values: pa.Array, removed: int) -> None:
-        _add_integers(self._cells, groups, words_of(values), removed)
+    @property
+    def bytes(self) -> int:
+        return self._cells.nbytes
 
     def make_room(self, groups: int) -> None:
         self._cells = grown(self._cells, groups)
 
     def counts(self, groups: Longs) -> Longs:
         return self._cells[:, _COUNT][groups]
+
+
+class IntegerSums(_Sums):
+    """Of 64-bit or 128-bit integers, such as decimals without their point."""
+
+    def __init__(self, arrow_type: pa.DataType) -> None:
+        self._cells = np.zeros((4, 1 + arrow_type.bit_width // 32), np.int64)
+
+    def add(self, groups: Longs, values: pa.Array, removed: int) -> None:
+        _add_integers(self._cells, groups, words_of(values), removed)
 
     def floats(self, groups: Longs) -> Floats:
         return _as_floats(self._cells, groups, 1, 0)
@@ -43,9 +51,9 @@ class IntegerSums:
         return sums
 
 
-class FloatSums:
+class FloatSums(_Sums):
     def __init__(self) -> None:
-        self._cells: Grid = np.zeros((4, 4), np.int64)
+        self._cells = np.zeros((4, 4), np.int64)
         self._lowest_limb = 0
 
     def add(self, groups: Longs, values: pa.Array, removed: int) -> None:
@@ -54,12 +62,6 @@ class FloatSums:
         if done < len(groups):
             self._reach(bits[done:])
             _add_floats(self._cells, self._lowest_limb, groups, bits, removed, done)
-
-    def make_room(self, groups: int) -> None:
-        self._cells = grown(self._cells, groups)
-
-    def counts(self, groups: Longs) -> Longs:
-        return self._cells[:, _COUNT][groups]
 
     def floats(self, groups: Longs) -> Floats:
         return _as_floats(self._cells, groups, 4, _LEAST_EXPONENT + 32 * self._lowest_limb)

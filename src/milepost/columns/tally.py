@@ -21,6 +21,10 @@ class Tally:
     def __init__(self) -> None:
         self._cells: Ints = np.zeros(16, np.int32)  # pairs: the count, and its position + 1 among the touched
 
+    @property
+    def bytes(self) -> int:
+        return self._cells.nbytes
+
     def make_room(self, id_limit: int) -> None:
         self._cells = grown(self._cells, 2 * id_limit)
 
@@ -30,6 +34,9 @@ class Tally:
         touched = np.empty((4, min(len(ids), id_limit)), np.int64)
         count = _add(self._cells, ids, removed, touched)
         return Touched(*touched[:, :count])
+
+    def write(self, ids: Longs, counts: Longs) -> None:
+        self._cells[2 * ids] = counts
 
     def read(self, ids: Longs) -> Longs:
         return self._cells[2 * ids].astype(np.int64)

@@ -1,6 +1,7 @@
 """The aggregate functions. Each keeps a little state for each group, which is all zeros once the group is empty."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Protocol, cast
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,15 @@ from milepost.columns.key_index import KeyIndex
 from milepost.columns.native import Longs
 from milepost.columns.sums import FloatSums, IntegerSums
 from milepost.columns.tally import Tally
+from milepost.dataflow.quantile import NextValue, Quantile
+from milepost.dataflow.variance import Variance
 from milepost.sql.plan import Aggregate
 
 
 class Accumulator(Protocol):
+    @property
+    def bytes(self) -> int: ...
+
     def make_room(self, groups: int) -> None: ...
 
     def update(self, groups: Longs, delta: Delta) -> None:
@@ -23,12 +29,27 @@ class Accumulator(Protocol):
     def read(self, groups: Longs) -> pa.Array: ...
 
 
-def accumulator(aggregate: Aggregate, argument: pa.DataType) -> Accumulator:
+def accumulators(aggregates: Sequence[Aggregate], types: Sequence[pa.DataType]) -> list[Accumulator | None]:
+    """None for count(*), which the grouping keeps anyway."""
+    made: dict[Aggregate, Accumulator | None] = {}
+    for aggregate in aggregates:
+        if aggregate.function == "above":
+            made[aggregate] = NextValue(cast(Quantile, made[aggregate._replace(function="below")]))
+        else:
+            made[aggregate] = None if aggregate.argument is None else _accumulator(aggregate, types[aggregate.argument])
+    return list(made.values())
+
+
+def _accumulator(aggregate: Aggregate, argument: pa.DataType) -> Accumulator:
     inner: Accumulator
-    if aggregate.function == "count":
+    if aggregate.fraction is not None:
+        inner = Quantile(argument, aggregate.fraction, between=aggregate.function == "below")
+    elif aggregate.function == "count":
         inner = _Count()
     elif aggregate.function in ("min", "max"):
         inner = Extremes(argument, greatest=aggregate.function == "max")
+    elif aggregate.function in ("var_pop", "var_samp"):
+        inner = Variance(of_sample=aggregate.function == "var_samp")
     else:
         inner = _Sum(aggregate, argument)
     return _Distinct(inner, argument, aggregate.function != "count") if aggregate.distinct else inner
@@ -44,6 +65,10 @@ def without_nulls(groups: Longs, delta: Delta) -> tuple[Longs, Delta]:
 class _Count:
     def __init__(self) -> None:
         self._tally, self._groups = Tally(), 0
+
+    @property
+    def bytes(self) -> int:
+        return self._tally.bytes
 
     def make_room(self, groups: int) -> None:
         self._groups = groups
@@ -61,6 +86,10 @@ class _Sum:
         self._sums = FloatSums() if argument == pa.float64() else IntegerSums(argument)
         self._type, self._average = aggregate.type, aggregate.function == "avg"
         self._unit = 10.0 ** getattr(argument, "scale", 0)
+
+    @property
+    def bytes(self) -> int:
+        return self._sums.bytes
 
     def make_room(self, groups: int) -> None:
         self._sums.make_room(groups)
@@ -82,6 +111,10 @@ class _Distinct:
     def __init__(self, inner: Accumulator, argument: pa.DataType, needs_values: bool) -> None:
         self._inner, self._needs_values = inner, needs_values
         self._pairs, self._tally = KeyIndex([pa.int32(), argument]), Tally()
+
+    @property
+    def bytes(self) -> int:
+        return self._pairs.bytes + self._tally.bytes + self._inner.bytes
 
     def make_room(self, groups: int) -> None:
         self._inner.make_room(groups)

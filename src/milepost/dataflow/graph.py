@@ -1,138 +1,149 @@
-"""Runs views. Those over one object share its deltas, and the statement that evaluates their expressions."""
+"""Runs views. Equal steps of their plans are one node, so they share its work and its state.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol
+New views are built in a graph of their own, which reads the running graph's nodes through taps, and is then merged in.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from milepost.columns.delta import Delta
-from milepost.dataflow.group import Group
+from milepost.dataflow.node import Consumer, Node
 from milepost.dataflow.page import Page
-from milepost.dataflow.project import Project
-from milepost.dataflow.renumber import Renumber
-from milepost.sql.database import plain_message
-from milepost.sql.evaluator import Evaluator
-from milepost.sql.plan import Grouping, Plan
-
-_VIEWS_A_STATEMENT = 64  # opening or closing a view prepares its statement again
+from milepost.dataflow.scans import Scans
+from milepost.limits import Limits
+from milepost.sql import plan
 
 
-class Step(Protocol):
-    def start(self) -> Delta | None: ...
+class Tap:
+    """Keeps a running node's rows, and then its deltas, until the new nodes that read it can take them."""
 
-    def step(self, delta: Delta) -> Delta: ...
+    needs_old_values = True
 
+    def __init__(self, running: Node, stand_in: Node) -> None:
+        self.running, self.stand_in = running, stand_in
+        self.waiting = deque(running.operator.replay())
+        running.consumers.append((self, 0))
 
-class Chain:
-    """One view's operators, after its scan. Once it has failed it takes no more deltas."""
+    def push(self, port: int, delta: Delta) -> None:
+        self.waiting.append(delta)
 
-    def __init__(self, plan: Plan, offset: int, limit: int) -> None:
-        self.plan = plan
-        self.page = Page(plan, offset, limit)
-        self.failure: str | None = None
-        self._steps: list[Step] = [Renumber()] if plan.scan.where and _keeps_rows(plan) else []
-        self.guarded(self._build)
-
-    def push(self, delta: Delta, first: int = 0) -> None:
-        for step in self._steps[first:]:
-            if delta.empty:
-                return
-            delta = step.step(delta)
-        if not delta.empty:
-            self.page.step(delta)
-
-    def guarded(self, work: Callable[..., object], *arguments: object) -> None:
-        """A view fails alone."""
-        try:
-            if self.failure is None:
-                work(*arguments)
-        except Exception as error:
-            self.failure = plain_message(error) or type(error).__name__
-
-    def _build(self) -> None:
-        for position, step in enumerate(self.plan.steps):
-            regrouped = any(isinstance(later, Grouping) for later in self.plan.steps[position + 1 :])
-            self._steps.append(Group(step, regrouped) if isinstance(step, Grouping) else Project(step, self.plan.zone))
-        for position, operator in enumerate(self._steps):
-            if rows := operator.start():
-                self.push(rows, position + 1)
-
-
-class _Scan:
-    """Some views with the same object and zone."""
-
-    def __init__(self, chains: Sequence[Chain]) -> None:
-        self.chains = list(chains)
-        self._evaluator: Evaluator | None = None
-
-    def replace(self, chains: Iterable[Chain]) -> None:
-        self.chains, self._evaluator = list(chains), None
-
-    def reads(self) -> set[int]:
-        scans = [chain.plan.scan for chain in self.chains]
-        return {column for scan in scans for each in (scan.where, *scan.outputs) if each for column in each.reads}
-
-    def push(self, columns: Sequence[int], delta: Delta) -> None:
-        if any(chain.failure for chain in self.chains):
-            self.replace(chain for chain in self.chains if not chain.failure)
-        try:
-            deltas = self._evaluate(columns, delta)
-        except Exception:  # find whose expression it was
-            for chain in self.chains:
-                chain.guarded(lambda alone: alone.push(_Scan([alone])._evaluate(columns, delta)[0]), chain)
-            return
-        for chain, own in zip(self.chains, deltas, strict=True):
-            chain.guarded(chain.push, own)
-
-    def _evaluate(self, columns: Sequence[int], delta: Delta) -> list[Delta]:
-        if not self.chains:
-            return []
-        if self._evaluator is None:
-            self._evaluator = Evaluator([chain.plan.scan for chain in self.chains], self.chains[0].plan.zone)
-        return self._evaluator.run(dict(zip(columns, delta.columns, strict=True)), delta)
+    def fail(self, error: Exception) -> None:
+        self.stand_in.fail(error)
 
 
 class Graph:
-    def __init__(self) -> None:
-        self._scans: dict[str, list[_Scan]] = {}
-        self._columns: dict[str, list[int]] = {}
+    def __init__(self, limits: Limits, running: "Graph | None" = None) -> None:
+        self._limits, self._running = limits, running
+        self._nodes: dict[Node, None] = {}  # each after those that it reads
+        self._by_step: dict[plan.Step, Node] = {}
+        self._scans: dict[str, Scans] = {}
+        self._clocked: dict[Node, None] = {}
+        self._taps: dict[Node, Tap] = {}
 
     @property
     def tables(self) -> list[str]:
         return list(self._scans)
 
-    def add(self, chain: Chain) -> None:
-        scans = self._scans.setdefault(chain.plan.table, [])
-        self._columns.pop(chain.plan.table, None)
-        for scan in scans:
-            if 0 < len(scan.chains) < _VIEWS_A_STATEMENT and scan.chains[0].plan.zone == chain.plan.zone:
-                scan.replace([*scan.chains, chain])
-                return
-        scans.append(_Scan([chain]))
+    @property
+    def wake_at(self) -> int | None:
+        return min((n.operator.wake_at for n in self._clocked if n.operator.wake_at is not None), default=None)
 
-    def remove(self, chain: Chain) -> None:
-        table = chain.plan.table
-        for scan in self._scans.get(table, ()):
-            if chain in scan.chains:
-                scan.replace(other for other in scan.chains if other is not chain)
-        self._columns.pop(table, None)
-        if scans := [scan for scan in self._scans.pop(table, ()) if scan.chains]:
-            self._scans[table] = scans
+    @property
+    def has_tapped_deltas(self) -> bool:
+        return any(tap.waiting for tap in self._taps.values())
+
+    def add(self, page: Page) -> None:
+        page.root = self._node(page.plan.root)
+        _connect(page.root, page, 0)
+
+    def start(self, now: int) -> None:
+        """Once its views are added, and before any rows. Readers start first, to be ready for their inputs' rows."""
+        for node in reversed(self._nodes):
+            node.run(partial(node.operator.advance, now))
+            node.run(node.operator.start)
+
+    def remove(self, page: Page) -> None:
+        if page.root:
+            self._disconnect(page.root, page)
+
+    def advance(self, now: int) -> None:
+        for node in reversed(self._clocked):
+            node.run(partial(node.operator.advance, now))
 
     def feed(self, table: str, read: Callable[[list[int]], Iterable[Delta]]) -> Iterator[None]:
         """Pushes the deltas that `read` gives for the columns that are needed, and pauses after each."""
-        if table not in self._scans:
-            return
-        if table not in self._columns:
-            self._columns[table] = sorted(set().union(*(scan.reads() for scan in self._scans[table])))
-        columns = self._columns[table]
-        for delta in read(columns):
-            for scan in self._scans.get(table, ()):
-                scan.push(columns, delta)
+        if scans := self._scans.get(table):
+            for delta in read(columns := scans.columns):
+                scans.push(columns, delta)
+                yield
+
+    def drain_taps(self) -> Iterator[None]:
+        while tap := next((tap for tap in self._taps.values() if tap.waiting), None):
+            tap.stand_in.run(tap.waiting.popleft)
             yield
 
+    def merge(self, built: "Graph") -> None:
+        """Both must be at the same commit."""
+        for stand_in, tap in built._taps.items():
+            tap.running.consumers.remove((tap, 0))
+            for consumer, port in stand_in.consumers:
+                tap.running.consumers.append((consumer, port))
+                if isinstance(consumer, Node):
+                    consumer.inputs[port] = tap.running
+                elif isinstance(consumer, Page):
+                    consumer.root = tap.running
+        for node in built._nodes:
+            self._register(node)
 
-def _keeps_rows(plan: Plan) -> bool:
-    """True if something holds a value for each of the scan's rows."""
-    if not plan.steps:
-        return True
-    first = plan.steps[0]
-    return isinstance(first, Grouping) and any(each.function in ("min", "max") for each in first.aggregates)
+    def _node(self, step: plan.Step) -> Node:
+        if node := self._by_step.get(step):
+            return node
+        running = self._running and self._running._by_step.get(step)
+        if running and running.operator.can_replay and not running.failure:
+            node = self._by_step[step] = Node(plan.Step((), step.types), self._limits)
+            try:
+                self._taps[node] = Tap(running, node)
+                return node
+            except Exception:  # it cannot give all its rows at once, so the new view gets a node of its own
+                del self._by_step[step]
+        node = Node(step, self._limits)
+        node.inputs = [self._node(each) for each in step.inputs]
+        for port, source in enumerate(node.inputs):
+            _connect(source, node, port)
+        self._register(node)
+        return node
+
+    def _register(self, node: Node) -> None:
+        self._nodes[node] = None
+        if (known := self._by_step.get(node.step)) is None or known.failure:
+            self._by_step[node.step] = node
+        if isinstance(node.step, plan.Scan):
+            self._scans.setdefault(node.step.object.name, Scans(self._limits)).add(node)
+        elif isinstance(node.step, plan.ClockFilter):
+            self._clocked[node] = None
+
+    def _disconnect(self, node: Node, consumer: Consumer) -> None:
+        node.consumers = [each for each in node.consumers if each[0] is not consumer]
+        if node.consumers:
+            return
+        if (tap := self._taps.pop(node, None)) and self._running:
+            self._running._disconnect(tap.running, tap)
+        if node not in self._nodes:
+            return
+        del self._nodes[node]
+        self._clocked.pop(node, None)
+        if self._by_step.get(node.step) is node:
+            del self._by_step[node.step]
+        if isinstance(node.step, plan.Scan):
+            self._scans[table := node.step.object.name].remove(node)
+            if not self._scans[table]:
+                del self._scans[table]
+        for source in node.inputs:
+            self._disconnect(source, node)
+
+
+def _connect(source: Node, consumer: Consumer, port: int) -> None:
+    source.consumers.append((consumer, port))
+    if source.failure:
+        consumer.fail(source.failure)

@@ -4,6 +4,8 @@ It keeps each group's key, count of rows and accumulators, and frees them when t
 Without keys there is one group, which stays even when it has no rows. A group's id is its row's id.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 
@@ -11,29 +13,44 @@ from milepost.columns.delta import Delta, column_of
 from milepost.columns.key_index import KeyIndex
 from milepost.columns.native import NO_IDS, Longs
 from milepost.columns.tally import Tally
-from milepost.dataflow.accumulators import accumulator, without_nulls
+from milepost.dataflow.accumulators import accumulators, without_nulls
+from milepost.dataflow.operator import Operator
 from milepost.sql.plan import Grouping
 
 _ONLY_GROUP = np.zeros(1, np.int64)
 
 
-class Group:
-    def __init__(self, plan: Grouping, old_values: bool) -> None:
-        """Without `old_values` it names old rows by id alone, which saves reading them."""
-        self._keys, self._old_values = plan.keys, old_values
-        self._index = KeyIndex(plan.inputs[: plan.keys]) if plan.keys else None
+class Group(Operator):
+    can_replay = True
+
+    def __init__(self, step: Grouping) -> None:
+        types = step.inputs[0].types
+        self._keys = step.keys
+        self._index = KeyIndex(types[: step.keys]) if step.keys else None
         self._rows = Tally()
         self._aggregates = [
-            (None, 0) if each.argument is None else (accumulator(each, plan.inputs[each.argument]), each.argument)
-            for each in plan.aggregates
+            (each, aggregate.argument or 0)
+            for each, aggregate in zip(accumulators(step.aggregates, types), step.aggregates, strict=True)
         ]
         self._make_room(1)
 
-    def start(self) -> Delta | None:
-        """Its rows before any input."""
-        return None if self._index is not None else Delta(self._read(_ONLY_GROUP, np.zeros(1, np.int64)), _ONLY_GROUP)
+    @property
+    def rows(self) -> int:
+        return 1 if self._index is None else len(self._index)
 
-    def step(self, delta: Delta) -> Delta:
+    @property
+    def bytes(self) -> int:
+        keys = 0 if self._index is None else self._index.bytes
+        return keys + self._rows.bytes + sum(each.bytes for each, _ in self._aggregates if each)
+
+    def start(self) -> Delta | None:
+        return next(self.replay()) if self._index is None else None
+
+    def replay(self) -> Iterator[Delta]:
+        ids = _ONLY_GROUP if self._index is None else self._index.ids()
+        yield Delta(self._read(ids, self._rows.read(ids)), ids)
+
+    def step(self, port: int, delta: Delta) -> Delta:
         index, count = self._index, len(delta.ids)
         groups = np.zeros(count, np.int64) if index is None else index.locate(delta.columns[: self._keys], count, True)
         id_limit = 1 if index is None else index.id_limit
@@ -44,7 +61,7 @@ class Group:
         if not self._aggregates:
             had, has = had & ~has, has & ~had
         old_ids, new_ids = ids[had], ids[has]
-        old = self._read(old_ids, before[had]) if self._old_values else None
+        old = self._read(old_ids, before[had]) if self.gives_old_values else None
         for each, argument in self._aggregates:
             if each:
                 each.update(*without_nulls(groups, delta.select([argument])))

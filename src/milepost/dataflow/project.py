@@ -1,16 +1,16 @@
-"""WHERE, HAVING and the select list, in the middle of a chain. It keeps nothing, and rows keep their ids."""
+"""WHERE, HAVING and the select list, between other operators. It keeps nothing, and rows keep their ids."""
 
 from milepost.columns.delta import Delta
+from milepost.dataflow.operator import Operator
 from milepost.sql.evaluator import Evaluator
 from milepost.sql.plan import Projection
 
 
-class Project:
-    def __init__(self, plan: Projection, zone: str) -> None:
-        self._evaluator = Evaluator([plan], zone)
+class Project(Operator):
+    passes_ids_alone = True
 
-    def start(self) -> Delta | None:
-        return None
+    def __init__(self, projection: Projection) -> None:
+        self._evaluator = Evaluator([projection])
 
-    def step(self, delta: Delta) -> Delta:
+    def step(self, port: int, delta: Delta) -> Delta:
         return self._evaluator.run(dict(enumerate(delta.columns)), delta)[0]

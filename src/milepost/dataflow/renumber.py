@@ -8,16 +8,22 @@ import pyarrow as pa
 
 from milepost.columns.delta import Delta, column_of
 from milepost.columns.key_index import KeyIndex
+from milepost.dataflow.operator import Operator
 
 
-class Renumber:
+class Renumber(Operator):
     def __init__(self) -> None:
         self._index = KeyIndex([pa.int64()])
 
-    def start(self) -> Delta | None:
-        return None
+    @property
+    def rows(self) -> int:
+        return len(self._index)
 
-    def step(self, delta: Delta) -> Delta:
+    @property
+    def bytes(self) -> int:
+        return self._index.bytes
+
+    def step(self, port: int, delta: Delta) -> Delta:
         ids = self._index.locate([column_of(pa.int64(), delta.ids)], len(delta.ids), add=True)
         if delta.removed:
             old = ids[: delta.removed]

@@ -22,6 +22,10 @@ class Snapshot(NamedTuple):
     tables: Mapping[str, TableSnapshot]
     schemas: Mapping[str, ObjectSchema]
 
+    def holds(self, objects: Mapping[str, ObjectSchema]) -> bool:
+        """Whether it has their rows, and they are still defined so."""
+        return all(name in self.tables and self.schemas.get(name) == schema for name, schema in objects.items())
+
 
 class Follower:
     """A bounded queue. The writer never waits for it: when it is full it is emptied, and its reader is told."""
@@ -47,9 +51,12 @@ class Follower:
         if first:
             self._wake()
 
-    def take(self) -> tuple[list[Commit], bool]:
-        """All waiting commits, and whether any before them were missed. If so, start again from a snapshot."""
+    def take(self, up_to: int | None = None) -> tuple[list[Commit], bool]:
+        """The waiting commits, and whether any before them were missed. If so, start again from a snapshot."""
         with self._lock:
-            taken = self._commits, self._missed
-            self._commits, self._size, self._missed = [], 0, False
+            later = [] if up_to is None else [commit for commit in self._commits if commit.number > up_to]
+            taken = self._commits[: len(self._commits) - len(later)], self._missed
+            self._commits, self._size, self._missed = later, sum(commit.size for commit in later), False
+        if later:
+            self._wake()
         return taken

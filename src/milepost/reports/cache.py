@@ -11,6 +11,7 @@ from milepost.engine.writer import halt
 from milepost.errors import MilepostError
 from milepost.limits import Limits
 from milepost.reports.outbox import Outbox
+from milepost.reports.queries import Queries
 from milepost.reports.viewer import Progress, RequestId, Resume, Viewer, join
 from milepost.reports.viewset import Viewset, Wanted
 from milepost.reports.viewsets import Viewsets
@@ -24,11 +25,12 @@ _STALE_SECONDS = 1.0
 class ReportCache:
     """Any thread may call it. `wake` is given the viewers that have new frames, once for each step."""
 
-    def __init__(self, engine: Engine, limits: Limits, wake: Callable[[Sequence[Viewer]], object]) -> None:
+    def __init__(
+        self, engine: Engine, limits: Limits, wake: Callable[[Sequence[Viewer]], object], queries: Queries
+    ) -> None:
         self._engine, self._limits, self._wake = engine, limits, wake
         self._commands: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._follower = engine.follow(commit := engine.commit, self.nudge)
-        self._viewsets = Viewsets(engine, self._follower, commit, limits)
+        self._viewsets = Viewsets(engine, queries, limits, self.nudge)
         self._viewers: dict[Viewer, None] = {}
         self._busy_since: float | None = None
         self._stopping = False
@@ -107,14 +109,18 @@ class ReportCache:
             self._commands.get(timeout=patience)()
         except queue.Empty:
             return
-        if self._follower.size < _URGENT_BYTES and not self._viewsets.building:
+        if self._viewsets.follower.size < _URGENT_BYTES and not self._viewsets.building:
             time.sleep(max(not_before - time.monotonic(), 0))
         for _ in range(self._commands.qsize()):
             self._commands.get()()
 
     def _anything_owed(self) -> bool:
         lagging = any(v.progress.commit < self._viewsets.commit and not v.outbox.congested for v in self._viewers)
-        return lagging or any(v.retry_at is not None and v.changed_since_build for v in self._viewsets.all.values())
+        return (
+            lagging
+            or self._viewsets.reruns.unfinished
+            or any(v.retry_at is not None and v.changed_since_build for v in self._viewsets.all.values())
+        )
 
     def _publish(self) -> None:
         shared: dict[object, tuple[str | None, Progress]] = {}

@@ -1,4 +1,4 @@
-"""One-off SQL: a snapshot of the fields that it names goes to a worker process."""
+"""SQL that is run afresh, once or as a view's rerun: a snapshot of the fields that it names goes to a worker."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -6,39 +6,55 @@ import msgspec
 import pyarrow as pa
 
 from milepost.engine.engine import Engine
+from milepost.engine.followers import Snapshot
+from milepost.errors import Conflict
 from milepost.limits import Limits
 from milepost.reports.selects import Select
-from milepost.sql.inlining import with_clock
+from milepost.sql.inlining import instant, with_clock
+from milepost.sql.library import Library
+from milepost.sql.statement import Statement
 from milepost.sql.syntax import to_sql
-from milepost.sql.workers import WORKERS, Workers
+from milepost.sql.worker import Answer, Job
+from milepost.sql.workers import Workers
+
+# Apart, so that neither can keep the other waiting. Views whose last rerun was slow have a thread of their own.
+_QUERY_THREADS, _RERUN_THREADS, _SLOW_RERUN_THREADS = 4, 2, 2
 
 
 class Queries:
     def __init__(self, engine: Engine, limits: Limits) -> None:
         self._engine, self._limits = engine, limits
         self._workers = Workers(limits)
-        self._threads = ThreadPoolExecutor(WORKERS, "query")
+        sizes = _QUERY_THREADS, _RERUN_THREADS, _SLOW_RERUN_THREADS
+        self._one_off, self._quick, self._slow = (ThreadPoolExecutor(size, "query") for size in sizes)
 
-    def submit(self, select: Select) -> Future[bytes]:
+    def submit(self, select: Select, library: Library) -> Future[bytes]:
         """Gives the reply, in JSON."""
-        return self._threads.submit(self._run, select)
+        return self._one_off.submit(self._answer, select, library)
+
+    def rerun(self, statement: Statement, snapshot: Snapshot, page: tuple[int, int], quick: bool) -> Future[Answer]:
+        return (self._quick if quick else self._slow).submit(self._run, statement, snapshot, snapshot.time, page)
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._one_off, self._quick, self._slow):
+            threads.shutdown(wait=False, cancel_futures=True)
         self._workers.close()
 
-    def _run(self, select: Select) -> bytes:
-        while True:
-            statement, tree, zone = select.bind(self._engine.schemas, self._limits)
-            snapshot = self._engine.snapshot(statement.tables)
-            if all(snapshot.schemas.get(name) == schema for name, schema in statement.tables.items()):
-                break  # else a deploy came between
-        tree = with_clock(statement, tree, self._engine.now())
+    def _answer(self, select: Select, library: Library) -> bytes:
+        statement = select.bind(library, self._limits)
+        snapshot = self._engine.snapshot(statement.objects)
+        if not snapshot.holds(statement.objects):
+            raise Conflict("An object was redefined while this query waited. Send it again.", "redefined")
+        answer = self._run(statement, snapshot, self._engine.now(), None)
+        rows = msgspec.Raw(answer.rows)
+        return msgspec.json.encode({"commit": snapshot.commit, "columns": answer.columns, "rows": rows})
+
+    def _run(self, statement: Statement, snapshot: Snapshot, now: int, page: tuple[int, int] | None) -> Answer:
+        *stages, tree = (with_clock(each, statement.fields, instant(now)) for each in statement.trees)
         tables = {}
-        for name, table in snapshot.tables.items():
-            columns = statement.columns_read(name)
+        for name, schema in statement.stored.items():
+            table, columns = snapshot.tables[schema.name], statement.columns_read(schema.name)
             tables[name] = pa.RecordBatchReader.from_batches(table.schema(columns), table.batches(columns))
-        answer = self._workers.run(select.sql if tree is statement.tree else to_sql(tree), zone, tables)
-        return msgspec.json.encode(
-            {"commit": snapshot.commit, "columns": answer.columns, "rows": msgspec.Raw(answer.rows)}
-        )
+        sql = statement.sql if tree is statement.tree else to_sql(tree)
+        job = Job(sql, statement.zone, dict(zip(statement.stages, map(to_sql, stages), strict=True)), page)
+        return self._workers.run(job, tables)

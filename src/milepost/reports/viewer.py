@@ -92,7 +92,7 @@ class Viewer:
                 )
         messages, self._notices = self._notices, []
         replaceable = not messages
-        ready = {viewset for viewset in self._behind if viewset.chain}
+        ready = {viewset for viewset in self._behind if viewset.result}
         self._behind -= ready
         messages += [viewset.snapshot(commit) for viewset in self._viewsets if viewset in ready]
         for viewset, missed in resumed.items():
@@ -104,11 +104,11 @@ class Viewer:
         resumed = {}
         for request, resume in list(self._unanswered.items()):
             viewset = self.requests[request]
-            if viewset.chain is None and viewset.failure is None:
+            if viewset.result is None and viewset.failure is None:
                 continue
             del self._unanswered[request]
             self.notify(type="opened", request=request, viewset=viewset.id)
-            may_resume = resume and resume.viewset == viewset.id and viewset not in self._viewsets and viewset.chain
+            may_resume = resume and resume.viewset == viewset.id and viewset not in self._viewsets and viewset.result
             if resume and may_resume and (missed := viewset.since(resume.index)) is not None:
                 resumed[viewset] = missed
             else:
@@ -118,7 +118,7 @@ class Viewer:
 
     def _frame(self, commit: int, messages: list[bytes], served: set[Viewset]) -> tuple[str | None, Progress]:
         messages += [viewset.message for viewset in self._viewsets if viewset.message and viewset not in served]
-        progress = Progress(commit, tuple(v.id for v in self._viewsets if v.chain is None), self._viewsets)
+        progress = Progress(commit, tuple(v.id for v in self._viewsets if v.stale), self._viewsets)
         return join([*messages, progress.encode()]) if messages else None, progress
 
     def _list_viewsets(self) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
@@ -12,9 +11,27 @@ from milepost.sql.database import cursor
 from milepost.sql.plan import Expression, Projection
 
 
-class _Current:
-    """Registered once. A parameter, the optimizer or another `register` would each make DuckDB bind at every call."""
+class Prepared:
+    """A SELECT over the table `input`, bound once. A parameter or the optimizer would bind it at every call."""
 
+    def __init__(self, sql: str, schema: pa.Schema, zone: str) -> None:
+        self._input, self._zoned = _Current(schema), zone != "UTC"
+        self._cursor = cursor(zone, {"input": self._input})
+        self._cursor.execute("PRAGMA disable_optimizer")
+        self._cursor.execute(f"PREPARE step AS {sql}")
+        (self._statement,) = self._cursor.extract_statements("EXECUTE step")
+
+    def run(self, columns: Sequence[pa.Array]) -> list[pa.Array]:
+        self._input.batch = pa.RecordBatch.from_arrays(columns, schema=self._input.schema)
+        try:
+            table: pa.Table = self._cursor.execute(self._statement).to_arrow_table()
+        finally:
+            self._input.batch = None
+        results = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+        return [_in_utc(result) for result in results] if self._zoned else results
+
+
+class _Current:
     def __init__(self, schema: pa.Schema) -> None:
         self.schema, self.batch = schema, None
 
@@ -26,9 +43,9 @@ class _Current:
 
 
 class Evaluator:
-    """The projections have the same source. Equal expressions are computed once, and plain columns not at all."""
+    """The projections share a source and zone. Equal expressions are computed once, and plain columns never."""
 
-    def __init__(self, projections: Sequence[Projection], zone: str) -> None:
+    def __init__(self, projections: Sequence[Projection]) -> None:
         conditions: dict[str, str] = {}
         computed: dict[str, int] = {}
         evaluated: set[int] = set()
@@ -39,7 +56,7 @@ class Evaluator:
 
         # For each projection, where its condition and outputs come from: an input column, or ~position in the result.
         self._sources: list[tuple[int | None, list[int]]] = []
-        for _, where, outputs in projections:
+        for _, _, where, outputs in projections:
             kept = conditions.setdefault(where.sql, f"_milepost_kept_{len(conditions)}") if where else None
             sources = [
                 output.column
@@ -48,24 +65,15 @@ class Evaluator:
                 for output in outputs
             ]
             self._sources.append((slot(where, kept) if where and kept else None, sources))
-        self.reads = evaluated | {source for _, sources in self._sources for source in sources if source >= 0}
         self._evaluated = sorted(evaluated)
-        self._statement: duckdb.Statement | None = None
-        self._zoned = zone != "UTC"
-        if computed:
-            self._prepare(projections[0].source, zone, conditions, list(computed))
+        self._prepared = self._prepare(projections[0], conditions, list(computed)) if computed else None
 
-    def _prepare(self, source: pa.Schema, zone: str, conditions: Mapping[str, str], computed: Sequence[str]) -> None:
-        fields = [source.field(column) for column in self._evaluated] or [pa.field("_milepost_row", pa.int8())]
-        self._current = _Current(pa.schema(fields))
-        self._cursor = cursor(zone, {"delta": self._current})
-        self._cursor.execute("PRAGMA disable_optimizer")
-        rows = "".join(f", {sql} AS {name}" for sql, name in conditions.items())
+    def _prepare(self, like: Projection, conditions: Mapping[str, str], computed: Sequence[str]) -> Prepared:
+        fields = [like.source.field(column) for column in self._evaluated] or [pa.field("_milepost_row", pa.int8())]
+        kept = "".join(f", {sql} AS {name}" for sql, name in conditions.items())
         listed = ", ".join(f"{sql} AS _milepost_result_{position}" for position, sql in enumerate(computed))
-        self._cursor.execute(
-            f"PREPARE step AS SELECT {listed} FROM {f'(SELECT *{rows} FROM delta)' if rows else 'delta'}"
-        )
-        (self._statement,) = self._cursor.extract_statements("EXECUTE step")
+        rows = f"(SELECT *{kept} FROM input)" if kept else "input"
+        return Prepared(f"SELECT {listed} FROM {rows}", pa.schema(fields), like.zone)
 
     def run(self, columns: Mapping[int, pa.Array], delta: Delta) -> list[Delta]:
         """A delta for each projection. `columns` are the delta's, by their position in the source."""
@@ -78,16 +86,10 @@ class Evaluator:
         return deltas
 
     def _evaluate(self, columns: Mapping[int, pa.Array], count: int) -> list[pa.Array]:
-        if self._statement is None:
+        if self._prepared is None:
             return []
         inputs = [columns[column] for column in self._evaluated] or [column_of(pa.int8(), np.zeros(count, np.int8))]
-        self._current.batch = pa.RecordBatch.from_arrays(inputs, schema=self._current.schema)
-        try:
-            table: pa.Table = self._cursor.execute(self._statement).to_arrow_table()
-        finally:
-            self._current.batch = None
-        results = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        return [_in_utc(result) for result in results] if self._zoned else results
+        return self._prepared.run(inputs)
 
 
 def _in_utc(column: pa.Array) -> pa.Array:

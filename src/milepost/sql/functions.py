@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from milepost.sql.database import cursor
+from milepost.sql.plan import NotIncremental
 from milepost.sql.syntax import Node, arguments, children, function_name, integer_constant
 
 TABLE_FUNCTIONS = frozenset({"range", "generate_series", "unnest"})
@@ -49,13 +50,9 @@ def is_refused(name: str) -> bool:
     return bool(_ENGINE.fullmatch(name)) or name in catalog().reading_catalogs
 
 
-def unbounded_call(tree: Node) -> str | None:
-    """The name of a call through which a few bytes could become gigabytes. It may run only in a worker."""
-    try:
-        _growth(tree)
-    except OverflowError as error:
-        return str(error)
-    return None
+def refuse_unbounded(tree: Node) -> None:
+    """A call through which a few bytes could become gigabytes may run only in a worker."""
+    _growth(tree)
 
 
 def _growth(node: Node) -> float:
@@ -66,7 +63,7 @@ def _growth(node: Node) -> float:
     repeats_inner = name in _REPLACERS or any(each["class"] == "LAMBDA" for each in arguments(node))
     growth = _own_growth(name, node) * (math.prod(inner) if repeats_inner else max(inner, default=1))
     if growth > _LARGEST_SIZE:
-        raise OverflowError(name)
+        raise NotIncremental(f"{name}() where it might make a value over 1,000 times the size of its input")
     return growth
 
 

@@ -1,22 +1,23 @@
 """Parameters and the clock, written into the tree as constants. A value never passes through SQL text unquoted."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from typing import Any
 
 from milepost.definitions.model import Parameter
-from milepost.errors import Invalid, did_you_mean
+from milepost.errors import Invalid
 from milepost.formats.replies import reply_column
 from milepost.formats.values import convert_value
-from milepost.sql.statement import Statement, folded
 from milepost.sql.syntax import (
     Node,
     arguments,
     expression,
     expression_sql,
+    folded,
     function_name,
     map_children,
     text_constant,
+    walk,
 )
 from milepost.sql.types import sql_type
 
@@ -37,16 +38,18 @@ _CLOCK_WORDS = {
 }
 
 
-def with_parameters(
-    statement: Statement, values: Mapping[str, Any], declared: Mapping[str, Parameter] | None, zone: str
-) -> Node:
+class MissingAttribute(Exception):
+    pass
+
+
+def parameters_in(tree: Node) -> list[str]:
+    return list(dict.fromkeys(node["identifier"] for node in walk(tree) if node.get("class") == "PARAMETER"))
+
+
+def with_parameters(tree: Node, values: Mapping[str, Any], declared: Mapping[str, Parameter] | None, zone: str) -> Node:
     """Without declarations, as in one-off SQL, a value has the type that its JSON suggests."""
-    used = statement.parameters
+    used = parameters_in(tree)
     known = {folded(name): name for name in (used if declared is None else declared)}
-    for name in values:
-        if folded(name) not in known:
-            hint = did_you_mean(name, known.values()) or f" It takes: {', '.join(known.values()) or 'none'}."
-            raise Invalid(f'This SQL has no parameter "{name}".{hint}', "invalid_parameter")
     given = {folded(name): value for name, value in values.items()}
     constants = {}
     for name in map(folded, used):
@@ -57,19 +60,37 @@ def with_parameters(
             raise Invalid(f'Give a value for the parameter "{known[name]}".', "invalid_parameter")
         try:
             constants[name] = (
-                _typed(given.get(name, parameter.default), parameter, zone) if parameter else _plain(given[name])
+                _typed(given.get(name, parameter.default), parameter, zone) if parameter else constant(given[name])
             )
         except Invalid as error:
             raise Invalid(f'Parameter "{known[name]}": {error.message}', "invalid_parameter") from None
     if not constants:
-        return statement.tree
-    return _replace(statement.tree, lambda n: constants[folded(n["identifier"])] if n["class"] == "PARAMETER" else None)
+        return tree
+    return _replace(tree, lambda n: constants[folded(n["identifier"])] if n["class"] == "PARAMETER" else None)
 
 
-def with_clock(statement: Statement, tree: Node, now: int) -> Node:
-    """Gives the same tree if it does not read the clock."""
-    fields = {folded(name) for schema in statement.tables.values() for name in schema.field_names}
-    moment = expression("make_timestamptz(CAST($micros AS BIGINT))", micros=text_constant(str(now)))
+def with_attributes(tree: Node, attributes: Mapping[str, str], required: bool = False) -> Node:
+    """Replaces user_attribute(). A missing attribute is null, unless it is `required`."""
+
+    def replacement(node: Node) -> Node | None:
+        if function_name(node) != "user_attribute":
+            return None
+        literals = [each.get("literal") or {} for each in arguments(node)]
+        if [literal.get("kind") for literal in literals] != ["STRING"]:
+            raise Invalid("user_attribute() takes one name in quotes, as in user_attribute('region').", "invalid_sql")
+        if (value := attributes.get(literals[0]["text"])) is None and required:
+            raise MissingAttribute
+        return expression("CAST($value AS VARCHAR)", value=constant(value))
+
+    return _replace(tree, replacement) if any(function_name(n) == "user_attribute" for n in walk(tree)) else tree
+
+
+def instant(micros: int) -> Node:
+    return expression("make_timestamptz(CAST($micros AS BIGINT))", micros=text_constant(str(micros)))
+
+
+def with_clock(tree: Node, fields: Collection[str], moment: Node) -> Node:
+    """Gives the same tree if it does not read the clock. A field hides a word such as `current_date`."""
 
     def replacement(node: Node) -> Node | None:
         if node["class"] == "COLUMN_REF":
@@ -101,7 +122,11 @@ def _replace(node: Node, replacement: Callable[[Node], Node | None]) -> Node:
     """Like `rewrite`, but every column keeps the name that it would have had."""
     if "class" in node and (new := replacement(node)):
         return {**new, "alias": node["alias"]}
-    changed = map_children(node, lambda child: _replace(child, replacement))
+    return keeping_names(node, map_children(node, lambda child: _replace(child, replacement)))
+
+
+def keeping_names(node: Node, changed: Node) -> Node:
+    """`changed` must be a fresh copy of the node."""
     for index, old in enumerate(node.get("select_list", ())):
         item = changed["select_list"][index]
         if not item["alias"] and item != old and old["class"] != "STAR":
@@ -113,11 +138,11 @@ def _typed(value: Any, parameter: Parameter, zone: str) -> Node:
     if isinstance(value, list | dict):
         raise Invalid(f"it takes one {parameter.type} value.")
     (value,) = reply_column(convert_value(value, parameter.type, zone))
-    constant = expression("NULL") if value is None else _plain(str(value))
-    return expression(f"CAST($value AS {sql_type(parameter.type)})", value=constant)
+    text = expression("NULL") if value is None else constant(str(value))
+    return expression(f"CAST($value AS {sql_type(parameter.type)})", value=text)
 
 
-def _plain(value: Any) -> Node:
+def constant(value: Any) -> Node:
     if isinstance(value, str):
         if "\0" in value:
             raise Invalid("text in a parameter cannot hold a NUL character.")
@@ -125,7 +150,7 @@ def _plain(value: Any) -> Node:
     if value is None or isinstance(value, bool):
         return expression("NULL" if value is None else str(value))
     if isinstance(value, list):
-        return {**expression("list_value()"), "arguments": [{"name": "", "expression": _plain(v)} for v in value]}
+        return {**expression("list_value()"), "arguments": [{"name": "", "expression": constant(v)} for v in value]}
     if isinstance(value, dict):
         raise Invalid("give text, a number, a boolean, null or a list of those.")
     if isinstance(value, Decimal):  # as if it stood in the SQL.

@@ -1,43 +1,66 @@
-"""What the names in a SELECT over one table mean: stars, fields, aliases and positions.
+"""What the names in one SELECT mean: stars, columns, aliases and positions.
 
-DuckDB has bound the statement already, so every name does mean something.
+DuckDB has bound the statement already, so every name does mean something. One that is not understood here
+makes the view a rerun.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from milepost.sql.inlining import as_plain_call
-from milepost.sql.plan import not_live
-from milepost.sql.statement import folded
-from milepost.sql.syntax import Node, column, function_name, integer_constant, map_children, walk
+from milepost.sql.logical import symbol_of
+from milepost.sql.plan import NotIncremental
+from milepost.sql.syntax import Node, expression_sql, folded, function_name, integer_constant, map_children, walk
+
+
+class Named(NamedTuple):
+    table: str
+    name: str
+    node: Node
+    bare: bool = True  # false for what only `table.name` reaches, such as the two columns of a USING
 
 
 class Names:
-    def __init__(self, select: Node, fields: Sequence[str]) -> None:
-        source = select["from_table"]
-        self._table = folded(source["alias"] or source["table_name"])
-        self._fields = {folded(name): name for name in fields}
+    def __init__(
+        self, columns: Sequence[Named], select_list: Sequence[Node] = (), outer: "Names | None" = None
+    ) -> None:
+        self._columns, self._outer = columns, outer
         self._aliases: dict[str, Node] = {}
-        self.items = [item for written in select["select_list"] for item in self._expand(written)]
+        expanded = [pair for written in select_list for pair in self._expand(written)]
+        self.items = [item for _, item in expanded]
+        self._names = [name for name, _ in expanded]
         self._aliases = {folded(item["alias"]): item for item in self.items if item["alias"]}
+        # In ORDER BY, a bare name may also be that of a selected column which would be ambiguous in FROM.
+        self._selected = {folded(name): item for name, item in reversed(expanded) if name} | self._aliases
+
+    def output_names(self) -> list[str]:
+        return [name or expression_sql(item) for name, item in zip(self._names, self.items, strict=True)]
 
     def resolve(self, node: Node, bound: frozenset[str] = frozenset()) -> Node:
-        """The same expression in terms of fields alone, spelled as they are defined. `bound` are lambda variables."""
+        """The same expression in terms of symbols. `bound` are lambda variables."""
         match node.get("class"):
             case "COLUMN_REF":
                 return {**self._reference(node, bound), "alias": node["alias"]}
-            case "POSITIONAL_REFERENCE":
-                return column(list(self._fields.values())[node["index"] - 1])
-            case "STAR":
-                raise not_live("COLUMNS, or * inside an expression")
+            case "POSITIONAL_REFERENCE" if all(each.bare for each in self._columns):
+                return self._columns[node["index"] - 1].node
+            case "STAR" | "POSITIONAL_REFERENCE":
+                raise NotIncremental("COLUMNS, or * inside an expression")
+            case "SUBQUERY":
+                raise NotIncremental("a subquery other than in FROM, or as IN or EXISTS in WHERE")
             case "LAMBDA":
                 bound |= lambda_variables(node)
             case "FUNCTION":
                 node = as_plain_call(node)
+                if function_name(node) == "count" and [a["expression"]["class"] for a in node["arguments"]] == ["STAR"]:
+                    raise NotIncremental("count of a star with a table's name")
         return map_children(node, lambda child: self.resolve(child, bound))
 
     def alias(self, node: Node) -> Node | None:
         """The item of the select list that a bare name stands for."""
-        return self._aliases.get(folded(node["column_names"][0])) if len(node.get("column_names", ())) == 1 else None
+        return self._aliases.get(_bare_name(node))
+
+    def selected(self, node: Node) -> Node | None:
+        return self.position(node) or self._selected.get(_bare_name(node))
 
     def position(self, node: Node) -> Node | None:
         """The item of the select list that a number stands for."""
@@ -46,24 +69,32 @@ class Names:
 
     def _reference(self, node: Node, bound: frozenset[str]) -> Node:
         *qualifier, name = map(folded, node["column_names"])
-        if folded(node["column_names"][0]) in bound:
+        if symbol_of(node) or folded(node["column_names"][0]) in bound:
             return node
-        if qualifier in ([], [self._table]) and name in self._fields:
-            return column(self._fields[name])
+        for each in self._columns:
+            if folded(each.name) == name and (qualifier == [each.table] if qualifier else each.bare):
+                return each.node
         if qualifier in ([], ["alias"]) and name in self._aliases:
-            return self.resolve(self._aliases[name])
-        raise not_live(f'"{".".join(node["column_names"])}" in this way')
+            others = Names(self._columns, (), self._outer)
+            others._aliases = {alias: item for alias, item in self._aliases.items() if alias != name}
+            return others.resolve(self._aliases[name])
+        if self._outer:
+            return self._outer._reference(node, bound)
+        raise NotIncremental(f'"{".".join(node["column_names"])}", which is not a plain column')
 
-    def _expand(self, item: Node) -> Iterator[Node]:
+    def _expand(self, item: Node) -> Iterator[tuple[str, Node]]:
         if item["class"] != "STAR" or item["columns"] or item["expr"]:
-            yield item
+            yield item["alias"] or item.get("column_names", [""])[-1], item
             return
-        excluded = {*map(folded, item["exclude_list"]), *(folded(e["column"]) for e in item["qualified_exclude_list"])}
+        table, excluded = folded(item["relation_name"]), {("", folded(name)) for name in item["exclude_list"]}
+        excluded |= {(folded(each["table"]), folded(each["column"])) for each in item["qualified_exclude_list"]}
         replaced = {folded(entry["key"]): entry["value"] for entry in item["replace_list"]}
         renamed = {folded(entry["key"]["column"]): entry["value"] for entry in item["rename_list"]}
-        for key, name in self._fields.items():
-            if key not in excluded:
-                yield {**replaced.get(key, column(name)), "alias": renamed.get(key, name if key in replaced else "")}
+        for each in self._columns:
+            key = folded(each.name)
+            if (each.table == table if table else each.bare) and not excluded & {("", key), (each.table, key)}:
+                alias = renamed.get(key, each.name if key in replaced else "")
+                yield alias or each.name, {**replaced.get(key, each.node), "alias": alias}
 
 
 def lambda_variables(node: Node) -> frozenset[str]:
@@ -73,5 +104,5 @@ def lambda_variables(node: Node) -> frozenset[str]:
     return frozenset(folded(each["column_names"][0]) for each in walk(node["lhs"]) if "column_names" in each)
 
 
-def calls(node: Node, names: frozenset[str]) -> bool:
-    return any(function_name(each) in names for each in walk(node))
+def _bare_name(node: Node) -> str:
+    return folded(node["column_names"][0]) if len(node.get("column_names", ())) == 1 else ""

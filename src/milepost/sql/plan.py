@@ -1,14 +1,21 @@
-"""A live view as a chain of steps. Each step reads the columns that the one before gives."""
+"""A live view as a tree of operators. Plans are values: equal ones give equal rows, and so can share their state."""
 
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
 from milepost.columns.ordering import SortColumn
-from milepost.errors import Invalid
-from milepost.sql.types import Column
+from milepost.definitions.schema import ObjectSchema
 
-Function = Literal["count", "sum", "avg", "min", "max"]
+Types = tuple[pa.DataType, ...]
+Function = Literal["count", "sum", "avg", "min", "max", "var_pop", "var_samp", "ranked", "below", "above"]
+JoinKind = Literal["inner", "left", "full", "semi", "anti"]
+
+
+class NotIncremental(Exception):
+    """The view must be rerun. The text completes "because it has ..."."""
 
 
 class Expression(NamedTuple):
@@ -20,37 +27,130 @@ class Expression(NamedTuple):
 
 class Projection(NamedTuple):
     source: pa.Schema
+    zone: str
     where: Expression | None
     outputs: tuple[Expression, ...]
 
+    @property
+    def types(self) -> Types:
+        return tuple(output.type for output in self.outputs)
+
 
 class Aggregate(NamedTuple):
+    """`ranked` is the value at a fraction of the group; `below` and `above` are the two to interpolate between."""
+
     function: Function
     argument: int | None  # none for count(*)
     distinct: bool
     type: pa.DataType
+    fraction: Fraction | None = None
 
 
-class Grouping(NamedTuple):
+@dataclass(frozen=True)
+class Step:
+    inputs: tuple["Step", ...]
+    types: Types
+
+    @property
+    def sparse(self) -> bool:
+        """True if its row ids may be far more than its rows."""
+        return False
+
+
+@dataclass(frozen=True)
+class Scan(Step):
+    object: ObjectSchema
+    projection: Projection
+
+    @property
+    def sparse(self) -> bool:
+        return self.projection.where is not None
+
+
+@dataclass(frozen=True)
+class Project(Step):
+    projection: Projection
+
+    @property
+    def sparse(self) -> bool:
+        return self.inputs[0].sparse
+
+
+@dataclass(frozen=True)
+class Renumber(Step):
+    pass
+
+
+@dataclass(frozen=True)
+class Grouping(Step):
     """The first `keys` input columns name a group. It gives those, and then the aggregates."""
 
-    inputs: tuple[pa.DataType, ...]
     keys: int
-    aggregates: tuple[Aggregate, ...] = ()
+    aggregates: tuple[Aggregate, ...]
+
+
+@dataclass(frozen=True)
+class Join(Step):
+    """The first `keys` columns of each input must be equal. It gives the other columns of both."""
+
+    kind: JoinKind
+    keys: int
+    condition: Projection | None  # what else must hold of a pair
+    unique: bool  # no two rows of the right input have the same key
+
+
+@dataclass(frozen=True)
+class Union(Step):
+    @property
+    def sparse(self) -> bool:
+        return any(step.sparse for step in self.inputs)
+
+
+@dataclass(frozen=True)
+class TopRows(Step):
+    """Keeps the first `count` rows of each group. The first `keys` columns name it, and are not given."""
+
+    keys: int
+    order: tuple[SortColumn, ...]
+    count: int
+
+    @property
+    def sparse(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Regroup(Step):
+    """Runs a SELECT over all rows of each touched group. The first `keys` columns name it, and are not read."""
+
+    keys: int
+    source: pa.Schema  # of the table `input`: the group, the row's id, and the other columns
+    sql: str  # gives an id first: the row's if `by_row`, else the group's
+    zone: str
+    by_row: bool
+
+
+@dataclass(frozen=True)
+class ClockFilter(Step):
+    """Keeps the rows whose first column, which is not given, is beyond a bound that follows the clock."""
+
+    bound: Projection  # from the time to the bound
+    keeps_above: bool
+    inclusive: bool
+
+    @property
+    def sparse(self) -> bool:
+        return True
 
 
 class Plan(NamedTuple):
-    table: str
-    zone: str
-    scan: Projection
-    steps: tuple[Projection | Grouping, ...]
-    types: tuple[pa.DataType, ...]  # of the last step: the view's columns, then any that it only sorts by
+    root: Step  # gives the view's columns, then any that it only sorts by
     order: tuple[SortColumn, ...]
     offset: int
     limit: int | None
-    columns: tuple[Column, ...]
     restore: Projection | None  # gives lists and structs their types back
 
 
-def not_live(what: str) -> Invalid:
-    return Invalid(f"A live view cannot use {what}. One-off SQL can: see `milepost query`.", "not_live")
+def dense(step: Step) -> Step:
+    """For an operator that keeps something for each id."""
+    return Renumber((step,), step.types) if step.sparse else step

@@ -1,113 +1,216 @@
-"""A user's SQL, checked: one SELECT over known, unqualified tables, that calls nothing it should not."""
+"""A user's SQL, checked and written out, so that it reads nothing but the stored rows of objects.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+Views become subqueries, and so do objects with calculated or lookup fields. The rows that a filter leaves to the
+reader become a stage: a SELECT that is done before any of the reader's SQL sees a row.
+"""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from milepost.definitions.model import Parameter
 from milepost.definitions.names import RESERVED_PREFIX
 from milepost.definitions.schema import ObjectSchema
-from milepost.errors import Invalid, did_you_mean
+from milepost.errors import Forbidden, Invalid, did_you_mean
 from milepost.limits import Limits
-from milepost.sql import functions
-from milepost.sql.syntax import Node, children, function_name, not_one_select, parse, walk
+from milepost.sql.confinement import confined, parse_within
+from milepost.sql.derived_fields import derived_select, fields_named
+from milepost.sql.inlining import MissingAttribute, parameters_in, with_attributes, with_parameters
+from milepost.sql.library import ADMINISTRATOR, Library, Reader
+from milepost.sql.syntax import Node, expression, folded, to_sql, walk
 
-_QUERY_NODES = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE")
-_PLAIN_SOURCES = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT")
-_ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
-
-
-def folded(name: str) -> str:
-    """DuckDB ignores the case of ASCII letters in names, and of no others."""
-    return name.translate(_ASCII_LOWER)
+_MOST_TABLES = 1000
 
 
 @dataclass(frozen=True)
 class Statement:
-    sql: str
     tree: Node
-    tables: Mapping[str, ObjectSchema]  # those that it reads
+    zone: str
+    written: str | None  # the SQL as it came, if nothing in it had to be replaced
+    stored: Mapping[str, ObjectSchema]  # by the name that the tree uses, folded
+    reads: Mapping[str, set[str]]  # the stored fields that it might use, by object
+    stages: Mapping[str, Node]
 
-    @classmethod
-    def check(cls, sql: str, known: Mapping[str, ObjectSchema], limits: Limits) -> "Statement":
-        if len(sql.encode()) > limits.max_sql_bytes:
-            raise Invalid(f"The SQL has more bytes than {limits.describe('max_sql_bytes')}.", "invalid_sql")
-        if "\0" in sql:
-            raise Invalid("The SQL holds a NUL character. Write chr(0) instead.", "invalid_sql")
-        checker = _Checker(known, limits.max_sql_depth)
-        try:
-            checker.visit(tree := parse(sql), frozenset(), 0)
-        except RecursionError:
-            message = f"The SQL is nested deeper than {limits.describe('max_sql_depth')}."
-            raise Invalid(message, "invalid_sql") from None
-        return cls(sql, tree, checker.tables)
+    @cached_property
+    def sql(self) -> str:
+        return self.written or to_sql(self.tree)
 
     @property
-    def zone(self) -> str:
-        """That of the toolboxes that it reads, if they agree."""
-        zones = {schema.timezone for name, schema in self.tables.items() if not name.startswith(RESERVED_PREFIX)}
+    def trees(self) -> list[Node]:
+        return [*self.stages.values(), self.tree]
+
+    @property
+    def objects(self) -> dict[str, ObjectSchema]:
+        return {schema.name: schema for schema in self.stored.values()}
+
+    @property
+    def fields(self) -> set[str]:
+        return {folded(name) for schema in self.stored.values() for name in schema.field_names}
+
+    def columns_read(self, name: str) -> list[int]:
+        """At least one, so that rows can be counted."""
+        return [i for i, each in enumerate(self.objects[name].field_names) if each in self.reads[name]] or [0]
+
+
+@dataclass
+class Expansion:
+    """Makes one statement. `values` are for its parameters, and for those of the views that it reads."""
+
+    library: Library
+    limits: Limits
+    reader: Reader = ADMINISTRATOR
+    zone: str = "UTC"
+    _reads: dict[str, set[str]] = field(default_factory=dict)
+    _stages: dict[str, tuple[str, Node]] = field(default_factory=dict)
+    _parameters: set[str] = field(default_factory=set)
+    _path: list[str] = field(default_factory=list)
+    _tables: int = 0
+    _plain: bool = True
+
+    def statement(
+        self,
+        sql: str,
+        values: Mapping[str, Any],
+        declared: Mapping[str, Parameter] | None = None,
+        zone: str | None = None,
+    ) -> Statement:
+        """With `declared`, the SQL is a deployed view's. Without a zone, it takes that of what it reads."""
+        written = parse_within(sql, self.limits)
+        confined(written, lambda source, depth: source, self.limits)
+        self.zone = zone or self._agreed_zone(written)
+        hidden = self.reader.hidden_views if declared is None else frozenset()
+        inlined = self._inlined(written, values, declared)
+        tree = self._expand(inlined, _passed_on(values, declared), self.reader, 0, hidden)
+        known = self._parameters if declared is None else set(declared)
+        for name in values:
+            if folded(name) not in map(folded, known):
+                hint = did_you_mean(name, known) or f" It takes: {', '.join(sorted(known)) or 'none'}."
+                raise Invalid(f'This SQL has no parameter "{name}".{hint}', "invalid_parameter")
+        objects = [self.library.objects[name] for name in self._reads]
+        if self._plain:
+            stored = {folded(schema.name): schema for schema in objects}
+            return Statement(inlined, self.zone, sql if inlined == written else None, stored, self._reads, {})
+        stored = {folded(_stored_name(schema.name)): schema for schema in objects}
+        return Statement(tree, self.zone, None, stored, self._reads, dict(self._stages.values()))
+
+    def _agreed_zone(self, tree: Node) -> str:
+        named = (
+            self.library.spellings.get(folded(n["table_name"])) for n in walk(tree) if n.get("type") == "BASE_TABLE"
+        )
+        zones = {self.library.zone(name) for name in named if name and not name.startswith(RESERVED_PREFIX)}
         return zones.pop() if len(zones) == 1 else "UTC"
 
-    @property
-    def parameters(self) -> list[str]:
-        return list(dict.fromkeys(node["identifier"] for node in walk(self.tree) if node.get("class") == "PARAMETER"))
+    def _inlined(self, tree: Node, values: Mapping[str, Any], declared: Mapping[str, Parameter] | None) -> Node:
+        self._parameters.update(parameters_in(tree) if declared is None else declared)
+        return with_attributes(with_parameters(tree, values, declared, self.zone), self.reader.attributes or {})
 
-    def columns_read(self, table: str) -> list[int]:
-        """The fields that it might use. At least one, so that rows can be counted."""
-        fields = self.tables[table].field_names
-        nodes = list(walk(self.tree))
-        rows = {folded(node["alias"] or node["table_name"]) for node in nodes if node.get("type") == "BASE_TABLE"}
-        named: set[str] = set()
-        for node in nodes:
-            path = node["qualified_name"]["path"][:-1] if function_name(node) else node.get("column_names", ())
-            by_position = node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node.get("column_name_alias")
-            implied = node.get("type") == "PIVOT" or node.get("ref_type") == "NATURAL"
-            if by_position or implied or (path and folded(path[-1]) in rows):
-                return list(range(len(fields)))
-            named.update(map(folded, (*path, *node.get("using_columns", ()))))
-        return [index for index, name in enumerate(fields) if folded(name) in named] or [0]
+    def _expand(
+        self, tree: Node, values: Mapping[str, Any], reader: Reader, depth: int, hidden: frozenset[str] = frozenset()
+    ) -> Node:
+        def table(source: Node, depth: int) -> Node:
+            name = self._look_up(source, reader, hidden)
+            if name in self.library.views:
+                return _as_subquery(source, self._view(name, values, reader, depth))
+            return self._object(source, name, fields_named(tree, self.library.columns(name)), reader, depth)
+
+        return confined(tree, table, self.limits, depth)
+
+    def _look_up(self, source: Node, reader: Reader, hidden: frozenset[str]) -> str:
+        self._tables += 1
+        if self._tables > _MOST_TABLES:
+            raise Invalid(f"With its views written out, the SQL reads over {_MOST_TABLES:,} tables.", "invalid_sql")
+        written = ".".join(source["qualified_name"]["path"])
+        name = self.library.spellings.get(folded(written)) if written == source["table_name"] else None
+        if name is None:
+            hint = did_you_mean(source["table_name"], set(self.library.spellings.values()) - hidden)
+            raise Invalid(f'There is no table "{written}".{hint or " Define it in a toolbox."}', "unknown_table")
+        if name in hidden or (name.startswith(RESERVED_PREFIX) and reader.attributes is not None):
+            raise Forbidden(f'You may not read "{name}". Ask an administrator.')
+        return name
+
+    def _view(self, name: str, values: Mapping[str, Any], reader: Reader, depth: int) -> Node:
+        view, zone = self.library.views[name]
+        self._enter(name)
+        tree = parse_within(view.sql, self.limits)
+        confined(tree, lambda source, depth: source, self.limits)
+        tree = self._expand(
+            self._inlined(tree, values, view.parameters), _passed_on(values, view.parameters), reader, depth
+        )
+        self._leave(zone)
+        return tree
+
+    def _object(self, source: Node, name: str, fields: Sequence[str], reader: Reader, depth: int) -> Node:
+        schema, rules = self.library.objects[name], self.library.rules.get(name)
+        condition = rules.row_filter if rules and reader.attributes is not None else None
+        if not rules or (not condition and not rules.derived):
+            self._reads.setdefault(name, set()).update(fields)
+            return _renamed(source, _stored_name(name))
+        select = derived_select(schema, rules, fields, condition, self.limits)
+        self._enter(f"{name} ({', '.join(fields)})")
+        tree = select.tree
+        try:
+            tree = with_attributes(tree, reader.attributes or {}, required=True)
+        except MissingAttribute:
+            tree = {**tree, "where_clause": expression("false")}
+        self._reads.setdefault(name, set()).update(select.stored)
+
+        def table(inner: Node, depth: int) -> Node:
+            if inner["table_name"] == select.own_rows:
+                return _renamed(inner, _stored_name(name))
+            other = self._look_up(inner, ADMINISTRATOR, frozenset())
+            if other in self.library.views:
+                return _as_subquery(inner, self._view(other, {}, ADMINISTRATOR, depth))
+            needed = select.lookups.get(inner["alias"]) or fields_named(
+                tree["where_clause"], self.library.columns(other)
+            )
+            return self._object(inner, other, needed, ADMINISTRATOR, depth)
+
+        tree = confined(tree, table, self.limits, depth)
+        self._leave(schema.timezone if select.has_sql else self.zone)
+        if not condition:
+            return _as_subquery(source, tree)
+        stage, _ = self._stages.setdefault(to_sql(tree), (f"{RESERVED_PREFIX}visible_{len(self._stages)}", tree))
+        return _renamed(source, stage)
+
+    def _enter(self, name: str) -> None:
+        if name in self._path:
+            raise Invalid(f"These depend on each other: {' -> '.join([*self._path, name])}.", "invalid_sql")
+        self._path.append(name)
+        self._plain = False
+
+    def _leave(self, zone: str) -> None:
+        """One statement has one zone, so SQL that was written for another must not touch a timestamp."""
+        name = self._path.pop()
+        types = (
+            f.type.kind for o, read in self._reads.items() for f in self.library.objects[o].fields if f.name in read
+        )
+        if zone != self.zone and "timestamp" in types:
+            message = (
+                f'"{name}" is defined in {zone}, and this SQL runs in {self.zone}. Give their toolboxes one timezone.'
+            )
+            raise Invalid(message, "invalid_sql")
 
 
-class _Checker:
-    def __init__(self, known: Mapping[str, ObjectSchema], max_depth: int) -> None:
-        self._known = {folded(name): schema for name, schema in known.items()}
-        self._max_depth = max_depth
-        self.tables: dict[str, ObjectSchema] = {}
+def _passed_on(values: Mapping[str, Any], declared: Mapping[str, Parameter] | None) -> Mapping[str, Any]:
+    defaults = {folded(name): each.default for name, each in (declared or {}).items() if not each.required}
+    return defaults | {folded(name): value for name, value in values.items()}
 
-    def visit(self, node: Node, ctes: frozenset[str], depth: int) -> None:
-        """`ctes` follows DuckDB's scopes: a name that is no CTE here might reach one of DuckDB's own views."""
-        is_source = "sample" in node and "alias" in node
-        depth += "class" in node or "cte_map" in node or is_source
-        if depth > self._max_depth:
-            raise RecursionError
-        if "cte_map" in node:
-            if node["type"] not in _QUERY_NODES:
-                raise not_one_select()
-            for cte in node["cte_map"]["map"]:
-                self.visit(cte["value"], ctes, depth)
-                ctes |= {folded(cte["key"])}
-        elif is_source:
-            self._check_source(node, ctes)
-        elif (name := function_name(node)) and functions.is_refused(name):
-            raise Invalid(f"{name}() is not available: SQL may read only the rows of objects.", "invalid_sql")
-        for child in children(node):
-            if node.get("type") == "RECURSIVE_CTE_NODE" and child is node["right"]:
-                self.visit(child, ctes | {folded(node["cte_name"])}, depth)
-            elif child is not node.get("cte_map"):
-                self.visit(child, ctes, depth)
 
-    def _check_source(self, source: Node, ctes: frozenset[str]) -> None:
-        if source["type"] == "BASE_TABLE":
-            name = ".".join(source["qualified_name"]["path"])
-            qualified = len(source["qualified_name"]["path"]) > 1
-            if folded(name) in ctes and not qualified:
-                return
-            if qualified or folded(name) not in self._known:
-                hint = did_you_mean(source["table_name"], (schema.name for schema in self._known.values()))
-                raise Invalid(f'There is no table "{name}".{hint or " Define it in a toolbox."}', "unknown_table")
-            schema = self._known[folded(name)]
-            self.tables[schema.name] = schema
-        elif source["type"] == "TABLE_FUNCTION":
-            if (name := function_name(source["function"]) or "") not in functions.TABLE_FUNCTIONS:
-                message = f"{name}() is not available. The table functions are range, generate_series and unnest."
-                raise Invalid(message, "invalid_sql")
-        elif source["type"] not in _PLAIN_SOURCES:
-            raise not_one_select()
+def _stored_name(name: str) -> str:
+    return f"{RESERVED_PREFIX}stored_{name}"
+
+
+def _renamed(source: Node, name: str) -> Node:
+    return {
+        **source,
+        "table_name": name,
+        "qualified_name": {"path": [name]},
+        "alias": source["alias"] or source["table_name"],
+    }
+
+
+def _as_subquery(source: Node, tree: Node) -> Node:
+    kept = {part: source[part] for part in ("sample", "column_name_alias")}
+    subquery = {"node": tree, "named_param_map": []}
+    return {"type": "SUBQUERY", "alias": source["alias"] or source["table_name"], "subquery": subquery, **kept}

@@ -1,5 +1,6 @@
 """DuckDB's syntax tree, as the JSON that it serialises to. No tree is ever edited in place."""
 
+import string
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -14,9 +15,15 @@ from milepost.sql.database import as_user_errors, cursor
 Node = dict[str, Any]
 
 _local = threading.local()
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 # Each level of SQL takes about a dozen frames in `rewrite`.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))
+
+
+def folded(name: str) -> str:
+    """DuckDB ignores the case of ASCII letters in names, and of no others."""
+    return name.translate(_ASCII_LOWER)
 
 
 def parse(sql: str) -> Node:
@@ -43,7 +50,12 @@ def to_sql(query: Node) -> str:
 
 
 def expression_sql(expression: Node) -> str:
-    return to_sql({**_template("1"), "select_list": [{**expression, "alias": ""}]}).removeprefix("SELECT ")
+    return _spelled(fingerprint(expression))
+
+
+@lru_cache(maxsize=4096)
+def _spelled(expression_json: bytes) -> str:
+    return to_sql({**_template("1"), "select_list": [msgspec.json.decode(expression_json)]}).removeprefix("SELECT ")
 
 
 def expression(template: str, **parts: Node) -> Node:
@@ -74,6 +86,11 @@ def function_name(node: Node) -> str | None:
 def integer_constant(node: Node) -> int | None:
     literal = node.get("literal") or {}
     return int(literal["text"]) if literal.get("kind") == "INTEGER" else None
+
+
+def sort_direction(order: Node) -> tuple[bool, bool]:
+    """Whether it is descending, and whether nulls come first."""
+    return order["type"] == "DESCENDING", order["null_order"].replace("_", " ") == "NULLS FIRST"
 
 
 def children(node: Node) -> Iterator[Node]:

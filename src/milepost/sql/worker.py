@@ -15,22 +15,26 @@ import msgspec
 import pyarrow as pa
 
 from milepost.limits import Limits
-from milepost.sql.database import Cursor, cursor, open_database, plain_message
+from milepost.sql.database import Cursor, cursor, open_database, plain_message, quoted
 from milepost.sql.types import Column
 
 _LENGTH = struct.Struct("<Q")
+_JSON = msgspec.json.Encoder()
 _OWN_BYTES = 512 << 20  # the interpreter, its libraries and its threads' stacks
 
 
 class Job(msgspec.Struct):
     sql: str
     zone: str
-    tables: list[str]  # an Arrow stream follows for each
+    stages: dict[str, str]  # tables to make first: what the row filters leave
+    page: tuple[int, int] | None = None  # an offset and a limit. Its rows then come one to a line.
+    tables: list[str] = []  # an Arrow stream follows for each
 
 
 class Answer(msgspec.Struct):
     columns: list[Column] = []
     rows: bytes = b""
+    total: int = 0
     error: str | None = None
     code: str = "invalid_sql"
 
@@ -57,6 +61,8 @@ def too_much_memory(limits: Limits) -> Answer:
 def _answer(job: Job, source: IO[bytes], database: Cursor, limits: Limits) -> Answer:
     tables = {name: pa.ipc.open_stream(source).read_all() for name in job.tables}
     with cursor(job.zone, tables, database) as session:
+        for name, sql in job.stages.items():
+            session.execute(f"CREATE TEMP TABLE {quoted(name)} AS {sql}")
         result = session.sql(job.sql)  # streams, so that the cap on rows is met before the one on memory
         columns = [Column.of(name, str(kind)) for name, kind in zip(result.columns, result.types, strict=True)]
         parts, count = [], 0
@@ -66,9 +72,13 @@ def _answer(job: Job, source: IO[bytes], database: Cursor, limits: Limits) -> An
             if count > limits.max_query_rows:
                 message = f"The result has more rows than {limits.describe('max_query_rows')}. Add a LIMIT or a filter."
                 return Answer(error=message, code="query_too_large")
+            if job.page:
+                first = job.page[0] - (count - len(batch))
+                batch = batch.slice(min(max(first, 0), len(batch)), max(job.page[1] + min(first, 0), 0))
             values = (column.values(array, job.zone) for column, array in zip(columns, batch.columns, strict=True))
-            parts.append(msgspec.json.encode(list(zip(*values, strict=True)))[1:-1])
-    return Answer(columns, b"[" + b",".join(filter(None, parts)) + b"]")
+            rows = list(zip(*values, strict=True))
+            parts.append(_JSON.encode_lines(rows) if job.page else _JSON.encode(rows)[1:-1])
+    return Answer(columns, b"".join(parts) if job.page else b"[" + b",".join(filter(None, parts)) + b"]", count)
 
 
 def main() -> None:

@@ -16,7 +16,6 @@ from milepost.errors import Invalid
 from milepost.limits import Limits
 from milepost.sql.worker import Answer, Job, receive, send, too_much_memory
 
-WORKERS = 4
 _KEPT_BYTES = 160 << 20  # an idle worker that holds more is replaced
 
 
@@ -35,8 +34,8 @@ class _Worker:
         self._jobs, self._answers = self.process.stdin, self.process.stdout
         send(self._jobs, limits)
 
-    def run(self, sql: str, zone: str, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
-        send(self._jobs, Job(sql, zone, list(tables)))
+    def run(self, job: Job, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
+        send(self._jobs, msgspec.structs.replace(job, tables=list(tables)))
         for table in tables.values():
             with pa.ipc.new_stream(self._jobs, table.schema) as stream:
                 for batch in table:
@@ -53,7 +52,7 @@ class _Worker:
 
 
 class Workers:
-    """Call `run` from at most `WORKERS` threads. Processes start when needed, and one is kept waiting."""
+    """Call `run` from a few threads only. Processes start when needed, and one is kept waiting."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -61,10 +60,10 @@ class Workers:
         self._all: set[_Worker] = set()
         self._lock = threading.Lock()
 
-    def run(self, sql: str, zone: str, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
+    def run(self, job: Job, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
         worker = self._take()
         try:
-            answer = worker.run(sql, zone, tables)
+            answer = worker.run(job, tables)
         except (EOFError, BrokenPipeError):
             answer = self._explain(worker)
         except BaseException:

@@ -9,13 +9,13 @@ from milepost.errors import Conflict, Invalid, MilepostError, did_you_mean
 from milepost.formats.values import convert_value
 from milepost.limits import Limits
 from milepost.reports.selects import LiveSelect
+from milepost.sql.library import Library
 from milepost.sql.types import Column
 from milepost.toolboxes.deployed import Deployed
+from milepost.toolboxes.field_checks import Path, rule_problems
 
 _MOST_PROBLEMS = 20
 _NUMBERS = ("integer", "float", "decimal", "interval")
-
-Path = tuple[str | int, ...]
 
 
 def check_names(source: Source, others: Deployed) -> None:
@@ -36,9 +36,10 @@ def check_names(source: Source, others: Deployed) -> None:
 
 def check_views(source: Source, after: Deployed, system: Mapping[str, ObjectSchema], limits: Limits) -> None:
     """Every view and tile must work once the deploy is done, those of other toolboxes too."""
-    checker, problems = _Checker(after, {**system, **after.objects}, limits), []
+    checker, problems = _Checker(after, after.library(system), limits), []
+    found = {name: list(rule_problems(each, after.library(system), limits)) for name, each in after.toolboxes.items()}
     for toolbox in after.toolboxes.values():
-        for path, problem in checker.problems(toolbox):
+        for path, problem in found[toolbox.name] if any(found.values()) else checker.problems(toolbox):
             if toolbox is source.toolbox:
                 problems.append(f"{_place(source, path, problem)}: {problem}")
             else:
@@ -53,8 +54,8 @@ def _place(source: Source, path: Path, problem: str) -> Place:
 
 
 class _Checker:
-    def __init__(self, deployed: Deployed, schemas: Mapping[str, ObjectSchema], limits: Limits) -> None:
-        self._deployed, self._schemas, self._limits = deployed, schemas, limits
+    def __init__(self, deployed: Deployed, library: Library, limits: Limits) -> None:
+        self._deployed, self._library, self._limits = deployed, library, limits
         self._columns: dict[str, tuple[Column, ...] | MilepostError] = {}
 
     def problems(self, toolbox: Toolbox) -> Iterator[tuple[Path, str]]:
@@ -99,7 +100,7 @@ class _Checker:
             unknown = {key: None for key, parameter in view.parameters.items() if parameter.required}
             try:
                 select = self._deployed.select(name, unknown)
-                self._columns[name] = LiveSelect.of(select, self._schemas, self._limits).plan.columns
+                self._columns[name] = LiveSelect.of(select, self._library, self._limits).columns
             except MilepostError as error:
                 self._columns[name] = error
         return self._columns[name]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from milepost.definitions.model import Toolbox
+from milepost.definitions.model import Dashboard, Toolbox, View
 from milepost.definitions.schema import FieldType, ObjectSchema
 
 Action = Literal["add", "change", "remove"]
@@ -15,7 +15,7 @@ _INTEGER_DIGITS = 19
 
 class Difference(Struct, frozen=True):
     action: Action
-    kind: Literal["object", "field", "view", "dashboard", "timezone"]
+    kind: Literal["object", "field", "view", "row filter", "dashboard", "timezone"]
     name: str
     detail: str = ""
     loses_data: bool = False
@@ -32,8 +32,23 @@ def differences(old: Toolbox | None, new: Toolbox) -> Iterator[Difference]:
             yield Difference(action, "object", name, "its rows are deleted", loses_data=True)
         else:
             yield from _of_object(old.objects[name], new.objects[name])
-    yield from (Difference(action, "view", name) for action, name in _compare(old.views, new.views))
-    yield from (Difference(action, "dashboard", name) for action, name in _compare(old.dashboards, new.dashboards))
+    derived = [
+        {f"{n}.{f}": rule for n, rules in t.rules.items() for f, rule in rules.derived.items()} for t in (old, new)
+    ]
+    yield from (Difference(action, "field", name, "computed when read") for action, name in _compare(*derived))
+    filters = [{name: rules.row_filter for name, rules in t.rules.items() if rules.row_filter} for t in (old, new)]
+    yield from (Difference(action, "row filter", name, filters[1].get(name, "")) for action, name in _compare(*filters))
+    yield from _of_readable("view", old.views, new.views)
+    yield from _of_readable("dashboard", old.dashboards, new.dashboards)
+
+
+def _of_readable(
+    kind: Literal["view", "dashboard"], old: Mapping[str, View | Dashboard], new: Mapping[str, View | Dashboard]
+) -> Iterator[Difference]:
+    for action, name in _compare(old, new):
+        before, after = (side[name].readers if name in side else None for side in (old, new))
+        readers = "everyone" if after is None else ", ".join(after) or "administrators"
+        yield Difference(action, kind, name, f"readers: {readers}" if name in new and before != after else "")
 
 
 def _of_object(old: ObjectSchema, new: ObjectSchema) -> Iterator[Difference]:
