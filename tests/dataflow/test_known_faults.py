@@ -146,3 +146,32 @@ def test_buckets_are_cut_in_the_zone(tmp_path, zone, part, moment, start):
         screen = bench.open(f"SELECT date_trunc('{part}', seen), count(*) FROM t GROUP BY 1")
         insert(bench, "seen", [datetime.fromisoformat(moment)])
         assert screen.rows == [[start, 1]]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT CAST(round(100.0 * count(x) / count(*)) AS INTEGER) FROM t",
+        "SELECT k, CAST(count(*) / count(x) AS INTEGER) FROM t GROUP BY k HAVING CAST(1 / count(x) AS INTEGER) = 0",
+        "SELECT count(CAST(a.k AS INTEGER)) FROM t a ANTI JOIN t b ON b.id = a.n",
+    ],
+)
+def test_an_error_in_a_state_that_no_commit_had_does_not_count(bench, sql):
+    """The empty group, and the first chunk of rows, divide by zero or leave rows unmatched. The whole does not."""
+    bench.write([{"id": i, "k": "a", "n": 39_999, "x": 1.0 if i > 39_000 else None} for i in range(40_000)])
+    screen = bench.open(sql)
+    bench.write(deletes=[5])
+    bench.check(screen)
+
+
+def test_an_error_in_a_group_that_stays_fails_the_view(bench):
+    screen = bench.open("SELECT k, CAST(1 / count(x) AS INTEGER) FROM t GROUP BY k")
+    bench.write([{"id": 1, "k": "a", "x": 1.0}, {"id": 2, "k": "b"}])
+    assert "can't be cast" in screen.viewset.failure
+
+
+def test_small_updates_of_a_large_row_are_logged_once(bench, tmp_path):
+    bench.write([{"id": 1, "k": "x" * 1_000_000}])
+    bench.engine.submit([RowChange.of(bench.schema, "upsert", [{"id": 1, "n": n} for n in range(1100)])]).result()
+    assert [(len(row["k"]), row["n"]) for row in bench.engine.rows("t")] == [(1_000_000, 1099)]
+    assert sum(file.stat().st_size for file in tmp_path.glob("milepost.db*")) < 10_000_000

@@ -25,6 +25,7 @@ SELECT id, date_trunc('second', "at"), date_trunc('minute', "at"), date_trunc('h
 SELECT id, strftime("at", '%Y-%m-%d %H:%M'), hour("at"), dayname(day), CAST(CAST("at" AS TIMESTAMP) AS TIME) FROM t
 SELECT id, [n, n + 1], {'g': g, 'd': d}, string_split(s, ' '), list_transform([n, 2], lambda n: n + id), MAP {'k': day} FROM t
 SELECT id, encode(s), md5(s), to_json(s), json_object('n', n) ->> 'n', to_json([n]) -> 0, CAST(md5(s) AS UUID), printf('%5d', n) FROM t
+SELECT id, CAST(n / 10 AS FLOAT) FROM t
 SELECT id FROM t WHERE s COLLATE NOCASE = 'ANN'
 
 -- DISTINCT
@@ -63,6 +64,8 @@ SELECT date_trunc('day', "at") AS local_day, time_bucket(INTERVAL 6 HOUR, "at"),
 SELECT g, avg("at"), avg("at" - TIMESTAMPTZ '2026-03-28 00:00:00Z'), max("at" - TIMESTAMPTZ '2026-03-28 00:00:00Z'), avg(to_months(CAST(n AS INTEGER))) FROM t GROUP BY g
 SELECT [g, s], {'b': b}, count(*) FROM t GROUP BY ALL
 SELECT g, [min(n), max(n)], list_transform([1, 2], lambda k: k * count(*)) FROM t GROUP BY g
+SELECT CAST(day AS TIMESTAMPTZ) - TIMESTAMPTZ '2025-12-01' AS age, day(age), count(*) FROM t GROUP BY age
+SELECT g, count(*) FROM t GROUP BY g ORDER BY CAST(g AS ENUM ('b', '', 'ab', 'a'))
 
 -- ORDER BY, LIMIT and OFFSET
 SELECT * FROM t ORDER BY id

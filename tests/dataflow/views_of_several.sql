@@ -30,7 +30,7 @@ SELECT sum(n), count(*) FROM (SELECT n FROM t ORDER BY x DESC, id LIMIT 5)
 SELECT id, -n FROM (SELECT * FROM t ORDER BY s DESC, id) WHERE b
 
 -- Statistics
-SELECT g, median(n), median(x) FILTER (WHERE isfinite(x)), median(d), median(s), quantile_cont(d, 0.95), quantile_cont(n, 0.3) FROM t GROUP BY g
+SELECT g, median(n), median(x), median(n) FILTER (WHERE b), median(d), median(s), quantile_cont(d, 0.95), quantile_cont(n, 0.3) FROM t GROUP BY g
 SELECT quantile_disc(n, 0.7), quantile(day, 0), quantile_disc(big, 1), percentile_cont(0.9) WITHIN GROUP (ORDER BY n) FROM t
 SELECT b, stddev(n), stddev_pop(d), variance(n + 1e3), var_pop(DISTINCT n) FROM t GROUP BY b
 SELECT g, bool_and(b), arg_max(s, id), string_agg(s, ',' ORDER BY id), list(n ORDER BY id), count(*) FROM t GROUP BY g

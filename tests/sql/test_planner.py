@@ -21,6 +21,8 @@ def bench(tmp_path_factory):
         ("SELECT id FROM t WHERE id IN (SELECT length(uuid()::TEXT))", "uuid()"),
         ("SELECT id FROM t USING SAMPLE 1", "sample"),
         ("FROM range(length(repeat('x', 2000000000)))", "repeat()"),
+        ("SELECT n AS a0, " + ", ".join(f"a{i} + a{i} AS a{i + 1}" for i in range(40)) + " FROM t", "aliases"),
+        ("SELECT strftime(DATE '2026-01-01', '%é') FROM t", "format specifier"),
         ("SELECT nope FROM t", '"nope" not found'),
     ],
 )
@@ -37,6 +39,7 @@ def test_what_has_no_one_answer_is_refused_by_name(bench, sql, reason):
         ("SELECT repeat('x', 2000000000) FROM t", "repeat()"),
         ("SELECT s.repeat(n) FROM t", "repeat()"),
         ("SELECT repeat(r, 900) FROM (SELECT repeat(s, 900) AS r FROM t)", "repeat()"),
+        ("SELECT repeat(s, 1000) AS a, repeat(a, 1000) FROM t", "repeat()"),
         ("SELECT range(n) FROM t", "range()"),
         ("SELECT printf('%999999999d', n) FROM t", "printf()"),
         ("SELECT unnest([1, 2]) FROM t", "row by row"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from milepost.columns.native import NO_IDS, Longs, Mask
+from milepost.columns.native import NO_IDS, Grid, Longs, Mask
 
 
 class Delta(NamedTuple):
@@ -86,6 +86,11 @@ def column_of(arrow_type: pa.DataType, values: np.ndarray, valid: Mask | None = 
     """The reverse of `words_of`, for any type of fixed width."""
     validity = None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
     return pa.Array.from_buffers(arrow_type, len(values), [validity, pa.py_buffer(values)])
+
+
+def widened(words: Longs) -> Grid:
+    """Each as the two words of a 128-bit integer."""
+    return np.stack((words, words >> 63), axis=1)
 
 
 def _bits(buffer: pa.Buffer, column: pa.Array) -> Mask:

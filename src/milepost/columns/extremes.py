@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from milepost.columns.delta import Delta, column_of
+from milepost.columns.delta import Delta, column_of, widened
 from milepost.columns.group_heaps import GroupHeaps
 from milepost.columns.native import Bytes, Longs, grown
 from milepost.columns.ordering import Ordering, SortColumn, float_bits
@@ -13,13 +13,17 @@ from milepost.columns.records import FLOAT, INT64, KIND, Layout
 from milepost.columns.row_store import RowStore
 
 
+def _is_small_decimal(arrow_type: pa.DataType) -> bool:
+    return bool(pa.types.is_decimal(arrow_type) and arrow_type.precision <= 18)
+
+
 class _Ordered:
-    """With `bare`, rows are one column without nulls. If that has 64 bits, a key is the value, and no row is stored."""
+    """With `bare`, rows are one column without nulls. If that fits in 64 bits, its key is enough."""
 
     def __init__(self, types: Sequence[pa.DataType], by: Sequence[SortColumn], bare: bool) -> None:
         self._layout, self._rows = Layout(types), RowStore()
         self._ordering, self._descending = Ordering(self._layout, by), by[0].descending
-        self._keys_suffice = bare and self._layout.cells[0, KIND] in (INT64, FLOAT)
+        self._keys_suffice = bare and (self._layout.cells[0, KIND] in (INT64, FLOAT) or _is_small_decimal(types[0]))
 
     def _heaps(self, by: Sequence[SortColumn]) -> GroupHeaps:
         return GroupHeaps(Ordering(self._layout, () if self._keys_suffice else by).rules, self._rows)
@@ -37,7 +41,8 @@ class _Ordered:
             (values,) = self._layout.unpack(self._rows.get(ids[filled]))
             return values if filled.all() else values.take(column_of(pa.int64(), np.cumsum(filled) - 1, filled))
         keys, (arrow_type,) = ~keys if self._descending != flipped else keys, self._layout.types
-        return column_of(arrow_type, float_bits(keys) if arrow_type == pa.float64() else keys, filled)
+        keys = float_bits(keys) if arrow_type == pa.float64() else keys
+        return column_of(arrow_type, widened(keys) if _is_small_decimal(arrow_type) else keys, filled)
 
 
 class Extremes(_Ordered):

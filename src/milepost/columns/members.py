@@ -23,7 +23,7 @@ class Rows:
 
     def held(self, ids: Longs) -> Longs:
         self.store.make_room(int(ids.max(initial=0)) + 1)
-        return ids[self.store.addresses[ids] != 0]
+        return np.compress(self.store.addresses[ids] != 0, ids)
 
     def read(self, ids: Longs) -> list[pa.Array]:
         return self.layout.unpack(self.store.get(ids))

@@ -5,9 +5,8 @@ how far it got; its caller makes room and calls it again.
 """
 
 import inspect
-import logging
 from collections.abc import Callable
-from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,6 +16,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from milepost.columns.compiling import fill_cache
 
 Longs = npt.NDArray[np.int64]
 Grid = np.ndarray[tuple[int, int], np.dtype[np.int64]]
@@ -49,15 +50,12 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 def kernel(function: Function) -> Function:
     """Compiles for the annotated types at import, or loads that from the cache."""
     signature = tuple(_NUMBA_TYPES[p.annotation] for p in inspect.signature(function).parameters.values())
-    compiled = numba.njit([signature], cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
-    if compiled.stats.cache_misses:
-        _say_compiling()
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    if not any(Path(compiled.stats.cache_path).glob(f"*.{function.__name__}-*.nbi")):
+        fill_cache()
+    compiled.compile(signature)
+    compiled.disable_compile()
     return cast(Function, compiled)
-
-
-@cache
-def _say_compiling() -> None:
-    logging.getLogger(__name__).info("Compiling kernels for this machine. This happens once, and takes some seconds.")
 
 
 def inlined(function: Function) -> Function:

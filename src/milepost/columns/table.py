@@ -2,7 +2,7 @@
 
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from milepost.columns.key_index import KeyIndex
 from milepost.columns.native import Addresses, Longs, Mask
 from milepost.columns.records import Layout
 from milepost.columns.row_store import RowStore
-from milepost.columns.versions import Edits, TableSnapshot, Version
+from milepost.columns.versions import Edits, TableSnapshot, Version, parts
 
 
 class Table:
@@ -51,6 +51,10 @@ class Table:
         held: Mask = (self._store.addresses[ids] != 0) & (ids >= 0)
         return held
 
+    def parts(self, ids: Longs) -> Iterator[slice]:
+        """Cuts the ids into runs that are small enough to read at once."""
+        return parts(self._store.heap, self._store.addresses[ids])
+
     def read(self, ids: Longs, columns: Sequence[int] | None = None) -> list[pa.Array]:
         """Every id must be held."""
         return self._layout.unpack(self._store.get(ids), columns)
@@ -74,6 +78,13 @@ class Table:
             self._store.addresses[ids[earliest]] = before[earliest]
             self._store.heap.free(after)
             self.rows += int(np.count_nonzero(before)) - int(np.count_nonzero(after))
+            if (
+                self._index is None
+                and len(ids)
+                and not before.any()
+                and ids[-1] == self._id_limit - 1 == ids[0] + len(ids) - 1
+            ):
+                self._id_limit = int(ids[0])  # they were appended
 
     def commit(self) -> list[Edits]:
         """Ends the edits and gives them, for other threads to read."""

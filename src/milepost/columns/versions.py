@@ -50,7 +50,7 @@ class TableSnapshot(NamedTuple):
             block = self.addresses[first : first + _CHUNK_ROWS]
             present = np.flatnonzero(block)
             addresses = block[present]
-            for part in _parts(heap, addresses):
+            for part in parts(heap, addresses):
                 yield Delta(layout.unpack(Records(heap.words, addresses[part]), columns), first + present[part])
 
     def batches(self, columns: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
@@ -70,7 +70,7 @@ def net_deltas(history: Sequence[Edits], columns: Sequence[int] | None = None) -
         while last < len(history) and history[last].version.heap is version.heap:
             last += 1
         ids, before, after = _net(history[first:last])
-        for part in _parts(version.heap, before, after):
+        for part in parts(version.heap, before, after):
             old, new = before[part] != 0, after[part] != 0
             addresses = np.concatenate((before[part][old], after[part][new]))
             if len(addresses):
@@ -87,7 +87,7 @@ def _net(history: Sequence[Edits]) -> tuple[Longs, Addresses, Addresses]:
     return ids[:count], before[:count], after[:count]
 
 
-def _parts(heap: Heap, *sides: Addresses) -> Iterator[slice]:
+def parts(heap: Heap, *sides: Addresses) -> Iterator[slice]:
     """Cuts by rows and, where rows are large, by bytes."""
     count = len(sides[0])
     for first in range(0, count, _CHUNK_ROWS):

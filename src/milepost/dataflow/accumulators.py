@@ -1,7 +1,6 @@
 """The aggregate functions. Each keeps a little state for each group, which is all zeros once the group is empty."""
 
-from collections.abc import Sequence
-from typing import Protocol, cast
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ from milepost.columns.key_index import KeyIndex
 from milepost.columns.native import Longs
 from milepost.columns.sums import FloatSums, IntegerSums
 from milepost.columns.tally import Tally
-from milepost.dataflow.quantile import NextValue, Quantile
+from milepost.dataflow.quantile import Quantile
 from milepost.dataflow.variance import Variance
 from milepost.sql.plan import Aggregate
 
@@ -29,21 +28,10 @@ class Accumulator(Protocol):
     def read(self, groups: Longs) -> pa.Array: ...
 
 
-def accumulators(aggregates: Sequence[Aggregate], types: Sequence[pa.DataType]) -> list[Accumulator | None]:
-    """None for count(*), which the grouping keeps anyway."""
-    made: dict[Aggregate, Accumulator | None] = {}
-    for aggregate in aggregates:
-        if aggregate.function == "above":
-            made[aggregate] = NextValue(cast(Quantile, made[aggregate._replace(function="below")]))
-        else:
-            made[aggregate] = None if aggregate.argument is None else _accumulator(aggregate, types[aggregate.argument])
-    return list(made.values())
-
-
-def _accumulator(aggregate: Aggregate, argument: pa.DataType) -> Accumulator:
+def accumulator(aggregate: Aggregate, argument: pa.DataType) -> Accumulator:
     inner: Accumulator
     if aggregate.fraction is not None:
-        inner = Quantile(argument, aggregate.fraction, between=aggregate.function == "below")
+        inner = Quantile(argument, aggregate.fraction, between=aggregate.function == "between")
     elif aggregate.function == "count":
         inner = _Count()
     elif aggregate.function in ("min", "max"):

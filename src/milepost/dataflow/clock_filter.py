@@ -60,7 +60,7 @@ class ClockFilter(Operator):
     def advance(self, now: int) -> Delta | None:
         if now == self._now:
             return None
-        (bounds,) = self._bound.step(0, Delta([column_of(TIMESTAMP, now + _AHEAD)], _AHEAD)).columns
+        (bounds,) = self._bound.evaluate(Delta([column_of(TIMESTAMP, now + _AHEAD)], _AHEAD)).columns
         reached = self._keys(bounds) - (not self._reaches_equal)
         if bounds.null_count or np.count_nonzero(np.diff(reached) < 0) > 2:
             raise OverBudget("a bound that does not rise with the clock")

@@ -71,6 +71,12 @@ class Graph:
         for node in reversed(self._clocked):
             node.run(partial(node.operator.advance, now))
 
+    def settle(self) -> None:
+        """Once everything of a commit has been pushed."""
+        for node in self._nodes:
+            if node.operator.standing_error and not node.failure:
+                node.fail(node.operator.standing_error)
+
     def feed(self, table: str, read: Callable[[list[int]], Iterable[Delta]]) -> Iterator[None]:
         """Pushes the deltas that `read` gives for the columns that are needed, and pauses after each."""
         if scans := self._scans.get(table):

@@ -13,7 +13,7 @@ from milepost.columns.delta import Delta, column_of
 from milepost.columns.key_index import KeyIndex
 from milepost.columns.native import NO_IDS, Longs
 from milepost.columns.tally import Tally
-from milepost.dataflow.accumulators import accumulators, without_nulls
+from milepost.dataflow.accumulators import accumulator, without_nulls
 from milepost.dataflow.operator import Operator
 from milepost.sql.plan import Grouping
 
@@ -29,8 +29,8 @@ class Group(Operator):
         self._index = KeyIndex(types[: step.keys]) if step.keys else None
         self._rows = Tally()
         self._aggregates = [
-            (each, aggregate.argument or 0)
-            for each, aggregate in zip(accumulators(step.aggregates, types), step.aggregates, strict=True)
+            (None, 0) if each.argument is None else (accumulator(each, types[each.argument]), each.argument)
+            for each in step.aggregates
         ]
         self._make_room(1)
 

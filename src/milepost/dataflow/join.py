@@ -120,7 +120,7 @@ class Join(Operator):
         columns = [pairs.columns, other.rows.read(partners)]
         pairs = Delta([*columns[port], *columns[1 - port]], pairs.ids, pairs.removed)
         if self._condition:
-            kept = self._condition.step(0, pairs._replace(ids=np.arange(total))).ids
+            kept = self._condition.evaluate(pairs._replace(ids=np.arange(total))).ids
             pairs, positions, partners = pairs.take(kept), positions[kept], partners[kept]
             sizes = np.bincount(positions, minlength=len(keys))
         ids = (pairs.ids, partners) if port == _LEFT else (partners, pairs.ids)

@@ -17,6 +17,7 @@ class Operator:
     can_replay = False
     passes_ids_alone = False  # true if it can pass on old rows that come without their values
     gives_old_values = True  # set by the graph: false while nobody reads them
+    standing_error: Exception | None = None  # one that counts only if it is still there when the step ends
     wake_at: int | None = None  # when the clock alone will next change its rows
 
     @property

@@ -79,4 +79,4 @@ class Page:
 
     def read(self, ids: Longs) -> list[pa.Array]:
         columns = self._ranking.read(ids, self._columns)
-        return self._restore.step(0, Delta(columns, ids)).columns if self._restore else columns
+        return self._restore.evaluate(Delta(columns, ids)).columns if self._restore else columns

@@ -10,8 +10,7 @@ import pyarrow as pa
 from milepost.columns.delta import Delta, column_of, words_of
 from milepost.columns.native import Floats, Longs
 from milepost.columns.sums import FloatSums
-
-_SPLITTER = 2.0**27 + 1
+from milepost.dataflow.exact import exact_product
 
 
 class Variance:
@@ -31,7 +30,7 @@ class Variance:
         values = words_of(delta.columns[0]).view(np.float64)
         self._values.add(groups, delta.columns[0], delta.removed)
         with np.errstate(all="ignore"):
-            for part in _product(values, values):
+            for part in exact_product(values, values):
                 self._squares.add(groups, column_of(pa.float64(), part), delta.removed)
 
     def read(self, groups: Longs) -> pa.Array:
@@ -41,7 +40,7 @@ class Variance:
             (total, total_rest), (squares, squares_rest) = (
                 _read_twice(s, groups) for s in (self._values, self._squares)
             )
-            (first, first_rest), (second, second_rest) = _product(counts, squares), _product(total, total)
+            (first, first_rest), (second, second_rest) = exact_product(counts, squares), exact_product(total, total)
             rest = (first_rest - second_rest) + (counts * squares_rest - 2 * total * total_rest)
             spread = np.where(counts > 1, (first - second) + rest, 0)
             spread[spread < first * 2.0**-100] = 0  # below what is known, so the values are all equal
@@ -59,15 +58,3 @@ def _read_twice(sums: FloatSums, groups: Longs) -> tuple[Floats, Floats]:
     rest = sums.floats(groups)
     sums.add(groups, column, removed=0)
     return rounded, rest
-
-
-def _product(left: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """The rounded product and its error, exactly (Dekker)."""
-    (a, a_low), (b, b_low), product = _halves(left), _halves(right), left * right
-    return product, ((a * b - product) + a * b_low + a_low * b) + a_low * b_low
-
-
-def _halves(values: Floats) -> tuple[Floats, Floats]:
-    scaled = values * _SPLITTER
-    high = scaled - (scaled - values)
-    return high, values - high

@@ -14,6 +14,8 @@ from milepost.errors import NotFound, did_you_mean
 from milepost.formats.arrow_types import arrow_schema
 from milepost.repository.interface import Entry
 
+_ENTRY_BYTES = 64 << 20  # SQLite takes no value over a gigabyte
+
 
 class Savepoint(NamedTuple):
     schemas: Mapping[str, ObjectSchema]
@@ -30,15 +32,21 @@ class Catalog:
         self.tables: Mapping[str, Table] = {}
         self.entries: list[Entry] = []  # of the commit that is being made
         self.touched: dict[str, Table] = {}
+        self._edited: set[Table] = set()  # those too that have since been dropped or replaced
 
     def table(self, name: str) -> Table:
         """For editing."""
         if name not in self.tables:
             raise no_such_object(name, self.schemas)
         self.touched[name] = self.tables[name]
+        self._edited.add(self.tables[name])
         return self.tables[name]
 
     def put(self, name: str, ids: Longs, rows: pa.RecordBatch) -> None:
+        if len(rows) > 1 and pa.ipc.get_record_batch_size(rows) > _ENTRY_BYTES:
+            for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
+                self.put(name, ids[half], rows[half])
+            return
         self.table(name).put(ids, rows.columns)
         self.entries.append(Entry("put", name, rows.serialize()))
 
@@ -82,17 +90,17 @@ class Catalog:
         self.start_afresh()
 
     def start_afresh(self) -> None:
-        self.entries, self.touched = [], {}
+        self.entries, self.touched, self._edited = [], {}, set()
 
     def savepoint(self) -> Savepoint:
-        edits = {table: len(table.edits) for table in self.touched.values()}
+        edits = {table: len(table.edits) for table in self._edited}
         return Savepoint(self.schemas, self.tables, len(self.entries), edits)
 
     def roll_back(self, to: Savepoint) -> None:
         self.schemas, self.tables = to.schemas, to.tables
         del self.entries[to.entries :]
-        self.touched = {name: self.tables[name] for name in self.touched if name in self.tables}
-        for table in self.touched.values():
+        self.touched = {name: table for name, table in self.tables.items() if table in self._edited}
+        for table in self._edited:
             table.roll_back(to.edits.get(table, 0))
 
 

@@ -79,6 +79,10 @@ class Engine:
         """Asks for a commit at that time, an empty one if need be. Operators and reactions may call this."""
         self._jobs.put(lambda: heapq.heappush(self._wake_ups, time))
 
+    def receipt(self, key: IdempotencyKey) -> Outcome | None:
+        """What an earlier request with this key was told."""
+        return self._call(lambda: self._writer.earlier_outcome(key))
+
     def ensure(self, schema: ObjectSchema) -> None:
         """Makes a system object, at the first start."""
         if schema.name not in self.schemas:

@@ -44,8 +44,10 @@ def apply_rows(catalog: Catalog, change: RowChange) -> tuple[int, list[Reject]]:
             rejects = [*rejects, *_key_rejects(change, table, bad)]
             rows, ids = rows.filter(pa.array(~refused)), ids[~refused]
             given = {name: mask[~refused] for name, mask in given.items()}
-    if len(rows):
-        catalog.put(change.object, ids, rows if whole and not given else _completed(table, ids, rows, given))
+    if len(rows) and whole and not given:
+        catalog.put(change.object, ids, rows)
+    elif len(rows):
+        _put_completed(catalog, change.object, ids, rows, given)
     return len(rows), rejects
 
 
@@ -72,25 +74,38 @@ def _repeats(ids: Longs) -> Mask:
     return repeated
 
 
-def _completed(table: Table, ids: Longs, rows: pa.RecordBatch, given: dict[str, Mask]) -> pa.RecordBatch:
+def _put_completed(catalog: Catalog, name: str, ids: Longs, rows: pa.RecordBatch, given: dict[str, Mask]) -> None:
+    """Only each key's last row is made whole, a part at a time: a small request may touch very large rows."""
+    table = catalog.table(name)
+    by_key = np.argsort(ids, kind="stable")
+    sources = {field: _last_given(ids, by_key, mask) for field, mask in given.items()}
+    last = np.sort(by_key[np.append(np.diff(ids[by_key]) != 0, True)])
+    for part in table.parts(ids[last]):
+        chosen = last[part]
+        completed = _completed(table, ids[chosen], rows, chosen, {field: own[chosen] for field, own in sources.items()})
+        catalog.put(name, ids[chosen], completed)
+
+
+def _completed(
+    table: Table, ids: Longs, rows: pa.RecordBatch, chosen: Longs, sources: dict[str, Longs]
+) -> pa.RecordBatch:
     """A field that a row leaves out comes from the last earlier row of its key that names it, else from the table."""
     named = set(rows.schema.names)
-    open_fields = [index for index, name in enumerate(table.schema.names) if name in given or name not in named]
+    open_fields = [index for index, name in enumerate(table.schema.names) if name in sources or name not in named]
     held = table.holds(ids)
     stored = dict(zip(open_fields, table.read(ids[held], open_fields), strict=True))
     stored_rows = np.cumsum(held) - 1
-    by_key = np.argsort(ids, kind="stable") if given else ids
     columns = []
     for index, name in enumerate(table.schema.names):
         if index not in stored:
-            columns.append(rows.column(name))
+            columns.append(rows.column(name).take(chosen))
         elif name not in named:
             columns.append(stored[index].take(column_of(pa.int64(), stored_rows, held)))
         else:
-            sources = _last_given(ids, by_key, given[name])
-            positions = np.where(sources >= 0, sources, len(rows) + stored_rows)
-            both = pa.concat_arrays([rows.column(name), stored[index]])
-            columns.append(both.take(column_of(pa.int64(), positions, held | (sources >= 0))))
+            fresh = sources[name] >= 0
+            both = pa.concat_arrays([rows.column(name).take(sources[name][fresh]), stored[index]])
+            positions = np.where(fresh, np.cumsum(fresh) - 1, np.count_nonzero(fresh) + stored_rows)
+            columns.append(both.take(column_of(pa.int64(), positions, held | fresh)))
     return pa.RecordBatch.from_arrays(columns, schema=table.schema)
 
 

@@ -53,13 +53,13 @@ class Writer:
         self.tables: Mapping[str, Table] = self.catalog.tables  # objects and derived tables, likewise
         self.unreclaimed: WeakSet[Table] = WeakSet()  # tables that readers may still keep old rows of
         self._memory = MemoryGuard(limits)
-        self._now = 0
+        self._now = self.commit_time
         self._receipts: dict[str, Receipt] = {}
 
     def commit(self, requests: Sequence[Request]) -> None:
         """One commit for all that waits. Nothing is visible, and no success is told, before it is durable."""
         catalog, start = self.catalog, self.catalog.savepoint()
-        self._now, self._receipts = max(self._clock.now(), self.commit_time), {}
+        self._now = max(self._clock.now(), self.commit_time)
         outcomes = [self._attempt(request) for request in requests]
         if catalog.entries:
             self.derivations.update(catalog.tables, self._now)
@@ -72,6 +72,7 @@ class Writer:
                 self.derivations.forget()
                 self.derivations.update(catalog.tables, self.commit_time)
                 outcomes = [error] * len(requests)
+        self._receipts = {}
         self._publish()
         for request, outcome in zip(requests, outcomes, strict=True):
             if isinstance(outcome, Outcome):
@@ -84,7 +85,7 @@ class Writer:
         """A request succeeds or fails alone."""
         start, now = self.catalog.savepoint(), self._now
         try:
-            if request.key and (earlier := self._earlier_outcome(request.key)):
+            if request.key and (earlier := self.earlier_outcome(request.key)):
                 return earlier
             for expect in request.expect:
                 check_expected(self.catalog, expect)
@@ -101,7 +102,7 @@ class Writer:
             self._now = now
             return out_of_memory(str(error) or "it could get no more") if isinstance(error, MemoryError) else error
 
-    def _earlier_outcome(self, key: IdempotencyKey) -> Outcome | None:
+    def earlier_outcome(self, key: IdempotencyKey) -> Outcome | None:
         receipt = self._receipts.get(key.key) or self._repository.receipt(
             key.key, self._limits.oldest_receipt(self._now)
         )
@@ -138,16 +139,16 @@ class Writer:
         tables = {**self.catalog.tables, **self.derivations.tables} if self.reactions else {}
         due = [(name, react, list(tables[name].edits)) for name, react in self.reactions if name in tables]
         entries = len(self.catalog.entries)
-        for name, react, edits in due:
+        for number, (name, react, edits) in enumerate(due):
             start = self.catalog.savepoint()
             try:
                 for delta in net_deltas(edits):
                     for change in react(delta):
                         self._apply(change, Outcome(self.commit_number + 1))
-                    self.problems.pop(f"reaction to {name}", None)
+                    self.problems.pop(f"reaction {number}", None)
             except Exception as error:
                 log.exception("A reaction to %s failed", name)
-                self.problems[f"reaction to {name}"] = f'A reaction to "{name}" failed: {error}'
+                self.problems[f"reaction {number}"] = f'A reaction to "{name}" failed: {error}'
                 self.catalog.roll_back(start)
         return len(self.catalog.entries) > entries
 

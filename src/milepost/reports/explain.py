@@ -10,7 +10,7 @@ from milepost.reports.selects import LiveSelect
 from milepost.reports.viewset import Viewset
 from milepost.sql import plan
 
-_AGGREGATE_NAMES = {"ranked": "quantile", "below": "quantile", "above": "quantile"}
+_AGGREGATE_NAMES = {"ranked": "quantile", "between": "quantile"}
 
 
 class Part(msgspec.Struct):

@@ -73,10 +73,10 @@ class RerunResult:
             places[row].append((place, row_id))
         held, records, last_place = [], list[Record](), -1
         for position, row in enumerate(answer.rows.splitlines()):
-            place, row_id = places[row].pop() if places[row] else (None, next(self._ids))
+            place, row_id = places[row].pop() if places[row] else (-1, next(self._ids))
             held.append((row_id, row))
-            if place is None or (self._ordered and place < last_place):
-                record = "insert" if place is None else "update", row_id, msgspec.Raw(row), position
+            if place < 0 or (self._ordered and place < last_place):
+                record = "insert" if place < 0 else "update", row_id, msgspec.Raw(row), position
                 records.append(record if self._ordered else record[:3])
             else:
                 last_place = place

@@ -82,6 +82,7 @@ class Viewsets:
         for _ in feed(self._graph, commits):
             pass
         if commits:
+            self._graph.settle()
             self._advance(start)
         if snapshot and snapshot.commit == self.commit:
             self._start_new(snapshot)
@@ -142,6 +143,7 @@ class Viewsets:
                 page.fail(RuntimeError(f"Writes outran this view by more than {limit}."))
         elif build.pages and not build.work(seconds):
             return False
+        build.graph.settle()
         self._graph.merge(build.graph)
         pages, build.pages = build.pages, {}
         self._pages.update(pages)

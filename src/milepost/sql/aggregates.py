@@ -26,14 +26,6 @@ _AVERAGES = {
     ),
 }
 
-# Its interpolation between two neighbours, where `$d` is how far the quantile lies from the lower.
-_SHARE = "CAST($n - 1 AS DOUBLE) * $q - floor(CAST($n - 1 AS DOUBLE) * $q)"
-_BETWEEN_FLOATS = "CASE WHEN $d = 0 THEN CAST($a AS DOUBLE) ELSE $a * (1 - $d) + $b * $d END"
-_BETWEEN_DECIMALS = """CASE WHEN $d = 0 THEN $a ELSE CAST(CAST(CAST(trunc(
-    CAST(CAST($a AS DECIMAL(38,{scale})) * {unit} AS BIGINT) * (1 - $d)
-    + CAST(CAST($b AS DECIMAL(38,{scale})) * {unit} AS BIGINT) * $d
-) AS BIGINT) AS DECIMAL(19,0)) * {step} AS {type}) END"""
-
 
 class RareAggregate(Exception):
     """It has no accumulator, so each touched group is computed again."""
@@ -72,18 +64,11 @@ class Accumulators:
         arrow_type, distinct = carrier(kind).arrow_type, call["distinct"]
         if name == "quantile_disc" or (name == "median" and kind == "VARCHAR"):
             return self._add("ranked", value, distinct, fraction)
-        if kind in ("DOUBLE", "BIGINT", "INTEGER"):
-            between = _BETWEEN_FLOATS
-        elif kind.startswith("DECIMAL") and arrow_type.precision <= 18:
-            scale = arrow_type.scale
-            between = _BETWEEN_DECIMALS.format(scale=scale, unit=10**scale, step=f"{10.0**-scale:.{scale}f}", type=kind)
-        else:
+        if kind not in ("DOUBLE", "BIGINT", "INTEGER") and not (
+            kind.startswith("DECIMAL") and arrow_type.precision <= 18
+        ):
             raise RareAggregate
-        below, above = (self._add(part, value, distinct, fraction) for part in ("below", "above"))
-        exact = expression(f"CAST('{float(fraction)!r}' AS DOUBLE)")
-        return expression(
-            between, a=below, b=above, d=expression(_SHARE, n=self._add("count", value, distinct), q=exact)
-        )
+        return self._add("between", value, distinct, fraction)
 
     def _add(self, function: Function, value: Node | None, distinct: bool, fraction: Fraction | None = None) -> Node:
         if value is None:
@@ -130,7 +115,9 @@ def _result(function: Function, kind: str) -> str:
     arrow_type = carrier(kind).arrow_type
     if function == "count":
         return "BIGINT"
-    if function in ("min", "max", "ranked", "below", "above"):
+    if function == "between":
+        return kind if kind.startswith("DECIMAL") else "DOUBLE"
+    if function in ("min", "max", "ranked"):
         if not carrier(kind).keeps_order:
             raise RareAggregate
         return kind

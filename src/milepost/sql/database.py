@@ -17,6 +17,9 @@ Cursor = duckdb.DuckDBPyConnection
 # The advised alternative binds a prepared statement again at every call.
 warnings.filterwarnings("ignore", "Arrow output on a DB-API")
 
+# DuckDB may cut a character in two when it quotes the SQL, and its own message then cannot be decoded.
+SQL_ERRORS = (duckdb.Error, pa.ArrowException, UnicodeDecodeError)
+
 _opening = threading.Lock()
 
 
@@ -65,13 +68,14 @@ def describe(session: Cursor, sql: str) -> list[tuple[str, str]]:
 def as_user_errors() -> Iterator[None]:
     try:
         yield
-    except (duckdb.Error, pa.ArrowException) as error:
+    except SQL_ERRORS as error:
         raise Invalid(plain_message(error), "invalid_sql") from None
 
 
 def plain_message(error: Exception) -> str:
     """Without the excerpt, which may be of a statement that the user never wrote."""
-    return re.split(r"\n+LINE \d+:", str(error))[0].strip()
+    text = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
+    return re.split(r"\n+LINE \d+:", text)[0].strip()
 
 
 def quoted(name: str) -> str:

@@ -92,6 +92,17 @@ class Evaluator:
         return self._prepared.run(inputs)
 
 
+def without_failing_rows(projection: Projection) -> Projection:
+    """Gives the same input, less the rows on which the projection raises an error."""
+    source, zone, where, outputs = projection
+    computed = [each for each in outputs if each.column is None]
+    evaluates = f"hash(0{''.join(f', {each.sql}' for each in computed)}) >= 0"
+    sql = f"TRY(CASE WHEN {where.sql} THEN {evaluates} ELSE true END)" if where else f"TRY({evaluates})"
+    reads = frozenset[int]().union(*(each.reads for each in (where, *computed) if each))
+    plain = (Expression("", field.type, frozenset([position]), position) for position, field in enumerate(source))
+    return Projection(source, zone, Expression(sql, pa.bool_(), reads), tuple(plain))
+
+
 def _in_utc(column: pa.Array) -> pa.Array:
     """DuckDB labels instants with the session's zone."""
     return column.view(TIMESTAMP) if getattr(column.type, "tz", None) else column

@@ -138,6 +138,8 @@ def _typed(value: Any, parameter: Parameter, zone: str) -> Node:
     if isinstance(value, list | dict):
         raise Invalid(f"it takes one {parameter.type} value.")
     (value,) = reply_column(convert_value(value, parameter.type, zone))
+    if parameter.type.kind == "integer":  # as narrow as it fits, like a number in the SQL, so that `day + $n` binds
+        return expression("CAST(NULL AS INTEGER)") if value is None else constant(int(str(value)))
     text = expression("NULL") if value is None else constant(str(value))
     return expression(f"CAST($value AS {sql_type(parameter.type)})", value=text)
 

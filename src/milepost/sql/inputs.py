@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import duckdb
 import pyarrow as pa
 
-from milepost.sql.database import cursor, describe, plain_message, quoted
+from milepost.sql.database import SQL_ERRORS, cursor, describe, plain_message, quoted
 from milepost.sql.functions import refuse_unbounded
 from milepost.sql.plan import Expression, NotIncremental, Projection
 from milepost.sql.shortcuts import with_shortcuts
@@ -88,6 +87,6 @@ def _describe(schema: pa.Schema, zone: str, listed: str, scalar: bool) -> tuple[
     try:
         with cursor(zone, {"input": table}) as session:
             described = describe(session, f"SELECT {listed} FROM input" + f" WHERE row({listed}) IS NULL" * scalar)
-    except duckdb.Error as error:
+    except SQL_ERRORS as error:
         raise NotIncremental(f"an expression that cannot be evaluated row by row ({plain_message(error)})") from None
     return tuple(duckdb_type for _, duckdb_type in described)

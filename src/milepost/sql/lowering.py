@@ -18,7 +18,7 @@ from milepost.sql.types import carrier, sql_type
 from milepost.sql.windows import shared_partition, top_rows
 
 _COLLATIONS = {"nocase": "lower($x)", "noaccent": "strip_accents($x)", "nfc": "nfc_normalize($x)", "binary": "$x"}
-_KEEPS_ROWS = ("min", "max", "ranked", "below")
+_KEEPS_ROWS = ("min", "max", "ranked", "between")
 
 Nodes = Sequence[Node]
 
@@ -138,6 +138,9 @@ class Lowering:
         accumulators = Accumulators(self._symbols, len(keys))
         try:
             definitions = {symbol: accumulators.express(call) for symbol, call in calls.items()}
+            # Equal intervals are spelled in several ways, so a group shows that of one of its rows.
+            spelled = {s: key for s, key in grouped.keys.items() if self._symbols.types[s] == "INTERVAL"}
+            definitions |= {s: accumulators.express(expression("min($x)", x=key)) for s, key in spelled.items()}
         except RareAggregate:
             if not keys:
                 raise NotIncremental("a rare aggregate, and no GROUP BY to confine it") from None

@@ -42,7 +42,7 @@ class Names:
             case "COLUMN_REF":
                 return {**self._reference(node, bound), "alias": node["alias"]}
             case "POSITIONAL_REFERENCE" if all(each.bare for each in self._columns):
-                return self._columns[node["index"] - 1].node
+                return self._columns[int(node["index"]) - 1].node
             case "STAR" | "POSITIONAL_REFERENCE":
                 raise NotIncremental("COLUMNS, or * inside an expression")
             case "SUBQUERY":
@@ -95,6 +95,18 @@ class Names:
             if (each.table == table if table else each.bare) and not excluded & {("", key), (each.table, key)}:
                 alias = renamed.get(key, each.name if key in replaced else "")
                 yield alias or each.name, {**replaced.get(key, each.node), "alias": alias}
+
+
+def alias_growth(tree: Node) -> int:
+    """How many nodes writing out the aliases would add. `a + a AS b, b + b AS c, ...` doubles at each step."""
+    growth = 0
+    for select in (node for node in walk(tree) if "select_list" in node):
+        sizes: dict[str, int] = {}
+        for item in select["select_list"]:
+            added = [sizes.get(_bare_name(node), 0) for node in walk(item)]
+            sizes |= {folded(item["alias"]): len(added) + sum(added)} if item["alias"] else {}
+            growth += sum(added)
+    return growth
 
 
 def lambda_variables(node: Node) -> frozenset[str]:

@@ -10,7 +10,7 @@ from milepost.columns.ordering import SortColumn
 from milepost.definitions.schema import ObjectSchema
 
 Types = tuple[pa.DataType, ...]
-Function = Literal["count", "sum", "avg", "min", "max", "var_pop", "var_samp", "ranked", "below", "above"]
+Function = Literal["count", "sum", "avg", "min", "max", "var_pop", "var_samp", "ranked", "between"]
 JoinKind = Literal["inner", "left", "full", "semi", "anti"]
 
 
@@ -37,7 +37,7 @@ class Projection(NamedTuple):
 
 
 class Aggregate(NamedTuple):
-    """`ranked` is the value at a fraction of the group; `below` and `above` are the two to interpolate between."""
+    """`ranked` is the value at a fraction of the group; `between` interpolates between the two nearest."""
 
     function: Function
     argument: int | None  # none for count(*)

@@ -11,11 +11,14 @@ from milepost.sql.inlining import with_clock
 from milepost.sql.inputs import Inputs
 from milepost.sql.logical import NOW
 from milepost.sql.lowering import Lowering
+from milepost.sql.names import alias_growth
 from milepost.sql.plan import Expression, NotIncremental, Plan, Projection, dense
 from milepost.sql.statement import Statement
 from milepost.sql.symbols import Symbols
 from milepost.sql.syntax import arguments, column, expression_sql, function_name, to_sql, walk
 from milepost.sql.types import carrier, is_nested
+
+_MOST_PLANNED_GROWTH, _MOST_BOUND_GROWTH = 5_000, 100_000
 
 
 def refuse_volatile(statement: Statement) -> None:
@@ -29,6 +32,8 @@ def refuse_volatile(statement: Statement) -> None:
 
 def describe_statement(statement: Statement) -> list[tuple[str, str]]:
     """Binding evaluates constants where they give a size, so one that could be huge must not come this far."""
+    if max(map(alias_growth, statement.trees)) > _MOST_BOUND_GROWTH:
+        raise Invalid("The aliases in this SQL build on each other too much. Use a subquery for each step.", "not_live")
     for node in (each for tree in statement.trees for each in walk(tree)):
         if node.get("type") in ("TABLE_FUNCTION", "LIMIT_MODIFIER", "PIVOT"):
             try:
@@ -47,6 +52,8 @@ def plan_view(statement: Statement, types: Sequence[str]) -> Plan:
     """`types` are those that DuckDB gives the statement's columns. Raises NotIncremental."""
     for tree in statement.trees:
         functions.refuse_unbounded(tree)
+        if alias_growth(tree) > _MOST_PLANNED_GROWTH:
+            raise NotIncremental("aliases that grow too large when written out")
     symbols = Symbols(statement.zone)
     stages = {name: with_clock(stage, statement.fields, column(NOW)) for name, stage in statement.stages.items()}
     query = Binder(statement, stages, symbols).query(with_clock(statement.tree, statement.fields, column(NOW)), {})

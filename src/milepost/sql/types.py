@@ -66,6 +66,7 @@ class Column(Struct, frozen=True):
     def values(self, column: pa.Array, zone: str) -> list[object]:
         if zone != "UTC" and self.type == "timestamp" and column.type.tz is None:
             column = _as_instants(column, zone)
+        column = column.cast(pa.float64()) if self.type == "float" and column.type != pa.float64() else column
         is_hugeint = self.type == "integer" and pa.types.is_decimal(column.type)
         return reply_integers(column) if is_hugeint else reply_column(column)
 

@@ -10,15 +10,15 @@ import struct
 import sys
 from typing import IO
 
-import duckdb
 import msgspec
 import pyarrow as pa
 
 from milepost.limits import Limits
-from milepost.sql.database import Cursor, cursor, open_database, plain_message, quoted
+from milepost.sql.database import SQL_ERRORS, Cursor, cursor, open_database, plain_message, quoted
 from milepost.sql.types import Column
 
 _LENGTH = struct.Struct("<Q")
+_ONLY_AS_TEXT = ("TIME WITH TIME ZONE", "BIT", "BIGNUM", "VARIANT")  # Arrow has no type for them
 _JSON = msgspec.json.Encoder()
 _OWN_BYTES = 512 << 20  # the interpreter, its libraries and its threads' stacks
 
@@ -65,6 +65,9 @@ def _answer(job: Job, source: IO[bytes], database: Cursor, limits: Limits) -> An
             session.execute(f"CREATE TEMP TABLE {quoted(name)} AS {sql}")
         result = session.sql(job.sql)  # streams, so that the cap on rows is met before the one on memory
         columns = [Column.of(name, str(kind)) for name, kind in zip(result.columns, result.types, strict=True)]
+        if any(str(kind) in _ONLY_AS_TEXT for kind in result.types):
+            casts = (f"#{n}" + "::VARCHAR" * (str(kind) in _ONLY_AS_TEXT) for n, kind in enumerate(result.types, 1))
+            result = result.project(", ".join(casts))
         parts, count = [], 0
         reader: pa.RecordBatchReader = result.to_arrow_reader(1 << 15)
         for batch in reader:
@@ -93,7 +96,7 @@ def main() -> None:
         signal.alarm(limits.max_query_seconds)  # ends the process, even if the server is gone
         try:
             answer = _answer(job, source, database, limits)
-        except (duckdb.Error, pa.ArrowException, OSError, MemoryError) as error:
+        except (*SQL_ERRORS, OSError, MemoryError) as error:
             starved = isinstance(error, MemoryError) or "Out of Memory" in str(error) or "bad_alloc" in str(error)
             answer = too_much_memory(limits) if starved else Answer(error=plain_message(error))
         signal.alarm(0)
