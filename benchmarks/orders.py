@@ -4,13 +4,14 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from subject import Milepost
 from workload import FIELDS, VIEWS, WARM_UP_BATCH, Orders, batches_for
 
 BATCHES = (1, 100, 10_000)
-REWRITE_ROUNDS = 6
+REWRITE_ROUNDS = 10
 
 
 def run_milepost(form: str, preload: int, seed: int) -> dict:
@@ -29,8 +30,8 @@ def run_milepost(form: str, preload: int, seed: int) -> dict:
     return {"rates": rates, "warm_mb": warm_mb, "rewritten_mb": rewritten_mb}
 
 
-def run_peer(python: str, peer: str, preload: int, seed: int) -> dict:
-    options = ["--preload", str(preload), "--seed", str(seed), "--batches", *map(str, BATCHES)]
+def run_peer(python: str, peer: str, preload: int, seed: int, batches: Sequence[int] = BATCHES, *more: str) -> dict:
+    options = ["--preload", str(preload), "--seed", str(seed), *more, "--batches", *map(str, batches)]
     done = subprocess.run(
         [python, Path(__file__).with_name("peers.py"), peer, *options], capture_output=True, text=True
     )

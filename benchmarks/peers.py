@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from servers import free_port, postgres
-from workload import WARM_UP_BATCH, Orders, batches_for
+from workload import WARM_UP_BATCH, Orders, batches_for, customers, recent
 
 COLUMNS = (
     "order_id text PRIMARY KEY, customer text, region text, product text, status text,"
@@ -27,29 +27,18 @@ COLUMNS = (
 class Deephaven:
     """In process, not durable, all eight views. Needs deephaven-server and JAVA_HOME (Java 17)."""
 
-    def __init__(self, first: pa.Table) -> None:
+    def __init__(self, first: pa.Table, joined: bool) -> None:
         from deephaven_server import Server
 
         flags = ["-Xmx8g", "-Dhttp.host=127.0.0.1", "-DPeriodicUpdateGraph.targetCycleDurationMillis=0"]
         Server(host="127.0.0.1", port=free_port(), jvm_args=flags).start()
-        from deephaven import agg
         from deephaven.stream.table_publisher import table_publisher
         from deephaven.table_listener import listen
 
         rows = self.encode(first)
         feed, self.publisher = table_publisher("orders", {c.name: c.data_type for c in rows.columns})
         orders = feed.last_by("order_id")
-        total = agg.sum_("total=amount")
-        self.views = [
-            orders.agg_by([agg.count_("n"), total], "status"),
-            orders.agg_by([total, agg.avg("qty=quantity")], ["region", "product"]),
-            orders.view(["minute=lowerBin(updated_at, MINUTE)"]).count_by("n", "minute"),
-            orders.agg_by([total], "customer").sort_descending("total").head(10),
-            orders.where(["status=`held`", "amount>900"]).view(["order_id", "customer", "amount"]),
-            orders.agg_by([agg.min_("low=amount"), agg.max_("high=amount")], "region"),
-            orders.agg_by([agg.count_distinct("buyers=customer")], "region"),
-            orders.where("status!=`cancelled`").view(["product", "r=amount*quantity"]).sum_by("product"),
-        ]
+        self.views = _joined_views(orders) if joined else _views(orders)
         self.graph, self.ticked = orders.update_graph, threading.Event()
         self.listener = listen(feed.count_by("n"), lambda update, replay: self.ticked.set())
         self.push(rows)
@@ -68,6 +57,36 @@ class Deephaven:
         self.ticked.wait()
         with exclusive_lock(self.graph):  # free only once the cycle has ended
             pass
+
+
+def _views(orders: Any) -> list[Any]:
+    from deephaven import agg
+
+    total = agg.sum_("total=amount")
+    return [
+        orders.agg_by([agg.count_("n"), total], "status"),
+        orders.agg_by([total, agg.avg("qty=quantity")], ["region", "product"]),
+        orders.view(["minute=lowerBin(updated_at, MINUTE)"]).count_by("n", "minute"),
+        orders.agg_by([total], "customer").sort_descending("total").head(10),
+        orders.where(["status=`held`", "amount>900"]).view(["order_id", "customer", "amount"]),
+        orders.agg_by([agg.min_("low=amount"), agg.max_("high=amount")], "region"),
+        orders.agg_by([agg.count_distinct("buyers=customer")], "region"),
+        orders.where("status!=`cancelled`").view(["product", "r=amount*quantity"]).sum_by("product"),
+    ]
+
+
+def _joined_views(orders: Any) -> list[Any]:
+    """Its amounts stay floats, which is the easier job."""
+    from deephaven import agg, arrow
+    from deephaven.experimental import time_window
+
+    sums = [agg.count_("n"), agg.sum_("total=amount")]
+    return [
+        orders.natural_join(arrow.to_table(customers()), "customer").agg_by(sums, "tier"),
+        orders.agg_by([agg.pct(0.95, "p95=amount")], "product"),
+        time_window(orders, "updated_at", 3600 * 10**9, "recent").where("recent").agg_by(sums, "status"),
+        orders.view(["region", "order_id", "amount"]).sort_descending("amount").head_by(3, "region"),
+    ]
 
 
 class Postgres:
@@ -140,10 +159,10 @@ class Postgres:
             )
 
 
-def rate(engine: Any, orders: Orders, batch: int) -> float:
+def rate(engine: Any, orders: Orders, batch: int, joined: bool) -> float:
     rows, spent = 0, 0.0
     for change in orders.changes(batch, batches_for(batch)):
-        encoded = engine.encode(change)
+        encoded = engine.encode(recent(change) if joined else change)
         start = time.perf_counter()
         engine.push(encoded)
         spent += time.perf_counter() - start
@@ -157,13 +176,17 @@ def main() -> None:
     parser.add_argument("--preload", type=int, required=True)
     parser.add_argument("--batches", type=int, nargs="+", required=True)
     parser.add_argument("--seed", type=int, required=True)
+    parser.add_argument("--joined", action="store_true", help="the second workload, for deephaven")
     options = parser.parse_args()
     with ExitStack() as running:
         orders = Orders(options.seed)
         first = orders.preload(options.preload)
-        engine = Deephaven(first) if options.peer == "deephaven" else Postgres(first, running.enter_context(postgres()))
-        rate(engine, orders, WARM_UP_BATCH)
-        rates = {batch: rate(engine, orders, batch) for batch in options.batches}
+        if options.peer == "deephaven":
+            engine = Deephaven(recent(first) if options.joined else first, options.joined)
+        else:
+            engine = Postgres(first, running.enter_context(postgres()))
+        rate(engine, orders, WARM_UP_BATCH, options.joined)
+        rates = {batch: rate(engine, orders, batch, options.joined) for batch in options.batches}
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024 if options.peer == "deephaven" else None
     os.write(1, f"\n{json.dumps({'rates': rates, 'peak_mb': peak_mb})}\n".encode())
     os._exit(0)  # a JVM's threads would keep the process alive

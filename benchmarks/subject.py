@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import duckdb
 import msgspec
@@ -19,8 +19,11 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 from servers import free_port
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
+from workload import customers
 
+CUSTOMERS = {"key": ["customer"], "fields": {"customer": "text", "tier": "text"}}
 TOKEN = "benchmark"
 MEDIA_TYPES = {
     "arrow": "application/vnd.apache.arrow.stream",
@@ -57,7 +60,7 @@ class Viewer:
         self._socket, self._names, self._rows = socket, {}, {}
         self._commit, self._arrived, self._views = -1, threading.Condition(), list(views)
         for view in self._views:
-            socket.send(json.dumps({"open": view, "view": view, "limit": 100_000}))
+            socket.send(json.dumps({"open": view, "view": view, "limit": 10_000}))
         threading.Thread(target=self._read, daemon=True).start()
 
     def wait_for(self, commit: int) -> None:
@@ -69,9 +72,10 @@ class Viewer:
         return list(self._rows[self._names[view]].values())
 
     def _read(self) -> None:
-        for frame in self._socket:
-            for message in msgspec.json.decode(frame):
-                self._apply(message)
+        with suppress(ConnectionClosed):
+            for frame in self._socket:
+                for message in msgspec.json.decode(frame):
+                    self._apply(message)
 
     def _apply(self, message: dict) -> None:
         match message["type"]:
@@ -95,7 +99,7 @@ class Viewer:
 
 
 class Milepost(ExitStack):
-    """One object named `orders`."""
+    """An object named `orders`, and one of `customers`."""
 
     def __init__(
         self, fields: dict[str, str], key: list[str], views: dict[str, str], zone: str = "UTC", **environment
@@ -113,8 +117,13 @@ class Milepost(ExitStack):
         }
         self.start_seconds = self.start()
         self.callback(self.kill)
-        toolbox = {"timezone": zone, "objects": {"orders": {"key": key, "fields": fields}}, "views": views}
+        toolbox = {
+            "timezone": zone,
+            "objects": {"orders": {"key": key, "fields": fields}, "customers": CUSTOMERS},
+            "views": views,
+        }
         self.commit = self.request("PUT", "/api/toolboxes/benchmark", json.dumps(toolbox).encode())["commit"]
+        self.request("POST", "/api/objects/customers/rows", encode(customers(), "arrow"), "arrow")
         self.viewer: Viewer | None = None
 
     def start(self) -> float:
@@ -127,6 +136,10 @@ class Milepost(ExitStack):
         self._http = http.client.HTTPConnection("127.0.0.1", self.port)
         self.request("GET", "/healthz")
         return time.perf_counter() - began
+
+    def restart(self) -> None:
+        self.kill()
+        self.start()
 
     def kill(self) -> None:
         self._http.close()
@@ -175,7 +188,7 @@ class Milepost(ExitStack):
         server = psutil.Process(self.process.pid)
         return sum(process.memory_info().rss for process in (server, *server.children(recursive=True))) // 10**6
 
-    def check_views(self) -> None:
+    def check_views(self, but: str = "") -> None:
         """What the viewer holds must be what DuckDB makes of the same rows."""
         sent = pa.concat_tables(self._sent)
         with duckdb.connect() as database:
@@ -185,7 +198,8 @@ class Milepost(ExitStack):
                 "CREATE TABLE orders AS SELECT * EXCLUDE (position) FROM sent"
                 f" WHERE position IN (SELECT max(position) FROM sent GROUP BY {', '.join(self._key)})"
             )
-            for name, sql in self.views.items():
+            database.register("customers", customers())
+            for name, sql in (item for item in self.views.items() if item[0] != but):
                 expected = msgspec.json.decode(
                     msgspec.json.encode(_in_utc(database.sql(sql).to_arrow_table()).to_pylist())
                 )
