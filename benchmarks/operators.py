@@ -20,10 +20,12 @@ OPERATORS = {
     "Order, limit": "SELECT order_id, amount FROM orders ORDER BY amount DESC LIMIT 100",
     "Inner join": JOINED_VIEWS["by_tier"],
     "Full self-join": "SELECT b.region, count(*) FROM orders a FULL JOIN orders b USING (order_id) GROUP BY 1",
-    "Anti join": "SELECT region, count(*) FROM orders ANTI JOIN (FROM customers WHERE tier = 'new') USING (customer) GROUP BY 1",
+    "Anti join": "SELECT region, count(*) FROM orders"
+    " ANTI JOIN (FROM customers WHERE tier = 'new') USING (customer) GROUP BY 1",
     "Union": "SELECT count(*) FROM (SELECT customer FROM orders UNION SELECT customer FROM customers)",
     "Top 3 a group": JOINED_VIEWS["top_three"],
-    "Regroup, of one row a group": "SELECT count(*) FROM (SELECT order_id, bool_or(amount > 5) AS b FROM orders GROUP BY 1) WHERE b",
+    "Regroup, of one row a group": "SELECT count(*)"
+    " FROM (SELECT order_id, bool_or(amount > 5) AS b FROM orders GROUP BY 1) WHERE b",
     "Sliding window": JOINED_VIEWS["last_hour"],
 }
 # A count beside the view makes sure that every write gives a frame.

@@ -129,9 +129,7 @@ class Milepost(ExitStack):
     def start(self) -> float:
         began = time.perf_counter()
         command = [sys.executable, "-m", "milepost", "serve", "--data", f"{self.folder}/data", "--port", str(self.port)]
-        self.process = subprocess.Popen(
-            command, env=self.environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
+        self.process = subprocess.Popen(command, env=self.environment, stdout=subprocess.PIPE)
         self.process.stdout.readline()
         self._http = http.client.HTTPConnection("127.0.0.1", self.port)
         self.request("GET", "/healthz")

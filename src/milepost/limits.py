@@ -12,6 +12,7 @@ KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 class Limits:
     max_body_bytes: int = 64 * MIB
     max_decompressed_bytes: int = 256 * MIB
+    max_json_bytes: int = 4 * MIB
     max_fields: int = 2_000
     max_value_bytes: int = MIB
     max_key_bytes: int = 4 * KIB

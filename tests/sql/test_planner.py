@@ -59,7 +59,7 @@ def test_what_has_no_operator_is_rerun_and_says_why(bench, sql, reason):
 
 def test_a_reader_can_sort_and_filter_a_result(bench):
     select = Select("SELECT n, s, -n AS n FROM t ORDER BY id DESC LIMIT 4", {})
-    filtered = bench.open_select(select._replace(filters=[Filter("n", "<", "4"), Filter("s", "contains", "IT'S")]))
+    filtered = bench.open_select(select._replace(filters=[Filter("n", "<", "3.4"), Filter("s", "contains", "IT'S")]))
     in_order = bench.open_select(select._replace(order=[Sort("s")]), limit=2)
     bench.step()
     assert [row[0] for row in filtered.rows] == [3, 2, 1]

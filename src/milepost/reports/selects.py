@@ -42,8 +42,8 @@ class Select(NamedTuple):
         statement = Expansion(library, limits, self.reader).statement(self.sql, self.values, self.declared, self.zone)
         if not self.order and not self.filters:
             return statement
-        names = [name for name, _ in describe_statement(statement)]
-        return replace(statement, tree=refined(statement.tree, names, self.order, self.filters), written=None)
+        columns = [Column.of(*each) for each in describe_statement(statement)]
+        return replace(statement, tree=refined(statement.tree, columns, self.order, self.filters), written=None)
 
 
 class LiveSelect(NamedTuple):

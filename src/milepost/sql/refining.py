@@ -1,6 +1,8 @@
 """A reader's own sorting and filtering of a result, as a SELECT around it."""
 
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -8,6 +10,7 @@ from msgspec import Struct
 from milepost.errors import Invalid, did_you_mean
 from milepost.sql.inlining import constant
 from milepost.sql.syntax import Node, column, expression, parse
+from milepost.sql.types import Column
 
 _TESTS = {
     "contains": "contains(lower(CAST($column AS VARCHAR)), lower(CAST($value AS VARCHAR)))",
@@ -15,6 +18,7 @@ _TESTS = {
     "not null": "$column IS NOT NULL",
 }
 _MOST = 32
+_NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?")
 
 
 class Sort(Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,10 +32,11 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True):
     value: Any = None
 
 
-def refined(tree: Node, names: Sequence[str], order: Sequence[Sort], filters: Sequence[Filter]) -> Node:
-    """Columns are taken by position, since a result's names may repeat."""
+def refined(tree: Node, columns: Sequence[Column], order: Sequence[Sort], filters: Sequence[Filter]) -> Node:
+    """Columns are taken by position, since a result's names may repeat. Without `order`, its own order stays."""
     if len(order) + len(filters) > _MOST:
         raise Invalid(f"Sort and filter by at most {_MOST} things.", "invalid_parameter")
+    names = [each.name for each in columns]
     plain = [f"c{position}" for position in range(len(names))]
 
     def reference(name: str) -> Node:
@@ -44,7 +49,11 @@ def refined(tree: Node, names: Sequence[str], order: Sequence[Sort], filters: Se
     (modifier,), where = select["modifiers"], None
     for each in filters:
         test = _TESTS.get(each.op, f"$column {each.op} $value")
-        condition = expression(test, column=reference(each.column), value=constant(each.value))
+        subject, value = reference(each.column), each.value
+        is_number = columns[names.index(each.column)].type.startswith(("integer", "decimal"))
+        if is_number and each.op != "contains" and isinstance(value, str) and _NUMBER.fullmatch(value):
+            value = Decimal(value) if "." in value else int(value)  # as text, it would be rounded to the column's type
+        condition = expression(test, column=subject, value=constant(value))
         where = expression("$a AND $b", a=where, b=condition) if where else condition
     orders = [
         {
