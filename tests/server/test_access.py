@@ -69,7 +69,7 @@ def test_no_route_of_the_api_answers_a_stranger(shop, browser, credentials):
         if isinstance(route, WebSocketRoute):
             assert handshake_status(shop, headers) == 401
             continue
-        for method in route.methods:
+        for method in route.methods - ({"POST"} if route.path == "/api/session" else set()):  # which signs in
             reply = browser.request(method, re.sub("{.*}", "orders", route.path), headers=headers)
             assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer"), (method, route.path)
             assert method == "HEAD" or refused(reply, 401, code="unauthenticated")
@@ -89,7 +89,7 @@ def test_a_link_signs_in_once(shop, browser):
     assert (reply.status_code, reply.headers["Location"]) == (303, "/dashboards/a%20b?region=%C3%A9")
     flags = {flag.lower() for flag in reply.headers["Set-Cookie"].split("; ")}
     assert {"httponly", "samesite=lax"} <= flags and "secure" not in flags
-    assert succeeded(browser.get("/api/session")) == {"user": "admin", "role": "administrator"}
+    assert succeeded(browser.get("/api/session")) == {"user": "admin", "role": "administrator", "groups": []}
     again = browser.get(path)
     assert again.headers["Location"] == "/?sign-in=expired" and "set-cookie" not in again.headers
 

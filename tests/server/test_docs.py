@@ -16,7 +16,7 @@ UNITS = {"": 1, "KiB": KIB, "MiB": MIB, "GiB": GIB}
 
 def test_the_table_of_routes_is_the_servers():
     served = {
-        f"{method} {route.path.replace('{name}', 'NAME')}{'/FILE' * isinstance(route, Mount)}"
+        f"{method} {route.path.format(name='NAME', id='ID')}{'/FILE' * isinstance(route, Mount)}"
         for route in ROUTES
         for method in getattr(route, "methods", {"GET"}) - {"HEAD"}
     }

@@ -28,6 +28,14 @@ def test_a_repeated_transaction_or_list_of_rejects_counts_once(shop):
     assert (shop.query("FROM events"), len(shop.query("FROM milepost_rejects"))) == ([[1]], 1)
 
 
+def test_a_retry_gets_the_first_reply_though_its_field_or_object_has_gone(shop):
+    first = succeeded(post_rows(shop, "events", {"n": 1}, "overtaken"))
+    for toolbox, status_without_key in (("objects: {events: {fields: {m: text}}}", 422), ("toolbox: test", 404)):
+        shop.apply(toolbox, allow_data_loss=True)
+        assert succeeded(post_rows(shop, "events", {"n": 1}, "overtaken")) == first
+        refused(post_rows(shop, "events", {"n": 1}, "never used"), status_without_key)
+
+
 def test_the_same_key_for_another_body_object_or_op_is_refused(shop):
     succeeded(post_rows(shop, "others", {"n": 1}, "one use"))
     for name, row, op in [("others", 2, "upsert"), ("events", 1, "upsert"), ("others", 1, "delete")]:

@@ -13,6 +13,7 @@ from tests.support.live import Live
 ENVIRONMENT = {
     "MILEPOST_MAX_BODY_BYTES": "100000",
     "MILEPOST_MAX_DECOMPRESSED_BYTES": "200000",
+    "MILEPOST_MAX_JSON_BYTES": "150000",
     "MILEPOST_MAX_WAITING_WRITE_BYTES": "100000",
     "MILEPOST_MAX_VALUE_BYTES": "1000",
     "MILEPOST_MAX_KEY_BYTES": "100",
@@ -63,15 +64,44 @@ def test_a_write_whose_rejects_do_not_fit_is_refused_whole(shop):
     assert shop.query("FROM notes") == []
 
 
-def test_too_many_waiting_bytes_give_503_until_they_are_gone(shop):
-    head = f"POST {PATH} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {shop.token}\r\n"
-    with socket.create_connection(("127.0.0.1", shop.port)) as slow:
-        slow.sendall(f"{head}Content-Length: 100000\r\nExpect: 100-continue\r\n\r\n".encode())
-        assert b"100 Continue" in slow.recv(1000)
-        reply = post_rows(shop, "notes", {"id": "a"})
-        refused(reply, 503, "MILEPOST_MAX_WAITING_WRITE_BYTES", code="busy")
-        assert reply.headers["Retry-After"] == "1"
-    eventually(lambda: post_rows(shop, "notes", {"id": "a"}).is_success)
+def started(server, path, header):
+    """A request whose body the server has begun to wait for."""
+    connection = socket.create_connection(("127.0.0.1", server.port))
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.token}\r\n"
+    connection.sendall(f"{head}{header}\r\nExpect: 100-continue\r\n\r\n".encode())
+    assert b"100 Continue" in connection.recv(1000)
+    return connection
+
+
+def test_waiting_bytes_count_as_they_arrive_and_give_503_until_they_are_gone(shop):
+    with started(shop, PATH, "Transfer-Encoding: chunked"), started(shop, PATH, "Content-Length: 100000") as slow:
+        shop.write("notes", {"id": "a"})
+        slow.sendall(b" " * 60_000)
+        body = b'{"id": "a"}'.ljust(50_000)
+        eventually(lambda: shop.http.post(PATH, content=body).status_code == 503)
+        for content, headers in ((iter([body]), {}), (gzip.compress(body), {"Content-Encoding": "gzip"})):
+            reply = shop.http.post(PATH, content=content, headers=headers)
+            refused(reply, 503, "MILEPOST_MAX_WAITING_WRITE_BYTES", code="busy")
+            assert reply.headers["Retry-After"] == "1"
+        shop.write("notes", {"id": "a"})
+    eventually(lambda: shop.http.post(PATH, content=body).is_success)
+
+
+def test_the_body_of_a_query_has_a_limit_of_its_own_once_unpacked(shop):
+    packed = gzip.compress(b'{"sql": "SELECT 1"}'.ljust(150_001))
+    reply = shop.http.post("/api/query", content=packed, headers={"Content-Encoding": "gzip"})
+    refused(reply, 413, "MILEPOST_MAX_JSON_BYTES")
+
+
+def test_queries_whose_clients_have_left_give_up_their_places(shop):
+    body = b'{"sql": "SELECT sum(hash(range)) FROM range(1000000000000000)"}'
+    with ExitStack() as connections:
+        for _ in range(64):
+            connections.enter_context(started(shop, "/api/query", f"Content-Length: {len(body)}")).sendall(body)
+        refused(ask(shop, "SELECT 1"), 503, code="busy")
+    shop.http.get("/api/status")
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(shop.query, ["SELECT 1"] * 16)) == [[[1]]] * 16
 
 
 @pytest.mark.parametrize(

@@ -270,6 +270,8 @@ def test_a_frame_that_is_far_too_long_closes_the_connection(shop):
 
 
 @pytest.mark.parametrize("text", ["repeat(region, amount)", "repeat(repeat(repeat(region, 1000), 1000), 1000)"])
-def test_an_expression_that_could_grow_without_bound_is_refused(shop, text):
+def test_an_expression_that_could_grow_without_bound_is_left_to_a_worker(shop, text):
+    sql = f"SELECT length({text}) FROM orders"
+    assert shop.http.post("/api/explain", json={"sql": sql}).json()["mode"] == "rerun"
     with Live(shop) as live:
-        assert live.open("a", sql=f"SELECT length({text}) FROM orders").get("code") == "not_live"
+        assert live.open("a", sql=sql)["type"] == "opened"

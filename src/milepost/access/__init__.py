@@ -1,1 +1,1 @@
-"""Who is calling: tokens, sign-in links and sessions."""
+"""Who is calling: users and groups, their tokens, passwords and sessions, and the audit trail."""

@@ -1,4 +1,4 @@
-"""Every route."""
+"""Every route. Each needs its line in `rules.py`."""
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -8,9 +8,9 @@ from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.types import ASGIApp
 
 from milepost.errors import Malformed, MilepostError, NotFound
-from milepost.server import clock, definitions, pages, reads, sign_in, writes
+from milepost.server import clock, definitions, pages, reads, sign_in, users, writes
 from milepost.server.gate import Gate
-from milepost.server.http import refusal, reply
+from milepost.server.http import own_error, refusal, reply
 from milepost.server.live import live
 from milepost.server.services import Services
 
@@ -23,6 +23,7 @@ ROUTES: list[BaseRoute] = [
     Route("/api/objects/{name}/rows", writes.write_rows, methods=["POST"]),
     Route("/api/transactions", writes.write_transaction, methods=["POST"]),
     Route("/api/query", reads.query, methods=["POST"]),
+    Route("/api/explain", reads.explain_query, methods=["POST"]),
     WebSocketRoute("/api/live", live),
     Route("/api/objects", reads.list_objects),
     Route("/api/objects/{name}", reads.show_object),
@@ -32,11 +33,24 @@ ROUTES: list[BaseRoute] = [
     Route("/api/dashboards/{name}", definitions.show_dashboard),
     Route("/api/status", reads.status),
     Route("/api/clock", clock.move_clock, methods=["POST"]),
+    Route("/api/users", users.list_users),
+    Route("/api/users", users.add_user, methods=["POST"]),
+    Route("/api/users/{name}", users.show_user),
+    Route("/api/users/{name}", users.change_user, methods=["PATCH"]),
+    Route("/api/users/{name}", users.remove_user, methods=["DELETE"]),
+    Route("/api/groups", users.list_groups),
+    Route("/api/groups/{name}", users.change_group, methods=["PATCH"]),
+    Route("/api/groups/{name}", users.remove_group, methods=["DELETE"]),
+    Route("/api/tokens", users.list_tokens),
+    Route("/api/tokens", users.create_token, methods=["POST"]),
+    Route("/api/tokens/{id}", users.revoke_token, methods=["DELETE"]),
     Route("/api/links", sign_in.make_link, methods=["POST"]),
     Route("/api/session", sign_in.show_session),
     Route("/api/session", sign_in.sign_out, methods=["DELETE"]),
+    Route("/api/session", sign_in.sign_in_by_password, methods=["POST"]),
+    Route("/api/session/password", sign_in.change_password, methods=["PUT"]),
     Route("/healthz", health),
-    Route("/sign-in", sign_in.sign_in),
+    Route("/sign-in", sign_in.sign_in_by_link),
     Route("/", pages.page),
     Route("/dashboards/{name}", pages.page),
     Mount("/assets", pages.assets()),
@@ -45,7 +59,7 @@ ROUTES: list[BaseRoute] = [
 
 def application(services: Services) -> ASGIApp:
     handlers = dict.fromkeys((MilepostError, HTTPException, ClientDisconnect, Exception), _on_error)
-    return Gate(Starlette(routes=ROUTES, exception_handlers=handlers), services)
+    return Gate(Starlette(routes=ROUTES, exception_handlers=handlers), ROUTES, services)
 
 
 async def _on_error(request: Request, error: Exception) -> Response:
@@ -54,7 +68,7 @@ async def _on_error(request: Request, error: Exception) -> Response:
     if isinstance(error, ClientDisconnect):
         return refusal(Malformed("The connection closed before the body was whole."))
     if not isinstance(error, HTTPException):
-        return refusal(MilepostError("The server met an error of its own. Its log has the details."))
+        return refusal(own_error())
     path = request.scope["path"]
     if error.status_code == 405:
         content = {"code": "method_not_allowed", "message": f"{path} does not take {request.method}."}

@@ -13,6 +13,7 @@ from milepost.errors import Conflict, Invalid
 from milepost.formats.arrow_types import TIMESTAMP
 from milepost.formats.replies import reply_column
 from milepost.formats.values import convert_value
+from milepost.server.callers import caller
 from milepost.server.http import read_json, reply, services_of
 
 
@@ -31,6 +32,7 @@ async def move_clock(request: Request) -> Response:
         raise Invalid(f'"now": {error.message}') from None
     if (micros := moment[0].value) is None:
         raise Invalid('Give "now" a time, such as "2026-04-03T14:00:00Z".')
+    caller(request)
     outcome = await asyncio.wrap_future(services.engine.submit([MoveClock(micros)]))
     return reply({"commit": outcome.commit, "now": spelled(micros)})
 

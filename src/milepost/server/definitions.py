@@ -9,6 +9,7 @@ from starlette.responses import Response
 from milepost.definitions.model import Dashboard, Parameter, Toolbox
 from milepost.definitions.package import unpack
 from milepost.definitions.reader import read_toolbox
+from milepost.server.callers import address_of, caller
 from milepost.server.http import check_options, choice, read_bytes, reply, services_of, unpacked
 from milepost.toolboxes.deployer import Deploy
 
@@ -23,27 +24,29 @@ async def deploy(request: Request) -> Response:
 
     def apply() -> Deploy:
         files = unpack(unpacked(request, body), request.query_params.get("file", f"{name}.yaml"), services.limits)
-        return services.deployer.apply(read_toolbox(files, services.limits, name), dry_run, allow_data_loss)
+        source = read_toolbox(files, services.limits, name)
+        return services.deployer.apply(source, caller(request), address_of(request), dry_run, allow_data_loss)
 
     done = await asyncio.to_thread(apply)
-    if not dry_run:
-        for listener in services.deploy_listeners:
-            listener.set()
+    services.announce_change()
     return reply(done)
 
 
 async def list_dashboards(request: Request) -> Response:
-    dashboards = services_of(request).deployer.deployed.dashboards.values()
-    return reply({"dashboards": [_heading(*each) | {"tiles": len(each[1].tiles)} for each in dashboards]})
+    policy, user = services_of(request).deployer.policy, caller(request)
+    listed = [
+        _heading(*each) | {"tiles": len(policy.tiles(user, each[1]))} for each in policy.dashboards(user).values()
+    ]
+    return reply({"dashboards": listed})
 
 
 async def show_dashboard(request: Request) -> Response:
-    deployed = services_of(request).deployer.deployed
-    toolbox, dashboard = deployed.dashboard(request.path_params["name"])
+    policy, user = services_of(request).deployer.policy, caller(request)
+    toolbox, dashboard = policy.dashboard(user, request.path_params["name"])
     parameters: dict[str, Parameter] = {}
     tiles = []
-    for tile in dashboard.tiles:
-        own = deployed.view(tile.view)[1].parameters
+    for tile in policy.tiles(user, dashboard):
+        own = policy.deployed.view(tile.view)[1].parameters
         parameters |= {name: each for name, each in own.items() if name not in parameters or each.required}
         tiles.append(msgspec.structs.asdict(tile) | {"parameters": list(own)})
     described = {name: msgspec.structs.asdict(each) | {"type": str(each.type)} for name, each in parameters.items()}

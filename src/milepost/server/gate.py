@@ -1,14 +1,19 @@
-"""What every request passes first: its host is checked, and under /api its caller must be known."""
+"""What every request passes first: its host is checked, its caller found, and its route's rule applied."""
 
 import ipaddress
 import socket
+from collections.abc import Sequence
 from functools import lru_cache
 
 from starlette.requests import HTTPConnection
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from milepost.access.accounts import Credential
 from milepost.errors import Forbidden, MilepostError, Unauthenticated
+from milepost.server.callers import caller
 from milepost.server.http import refusal
+from milepost.server.rules import PUBLIC, RULES
 from milepost.server.services import Services
 
 _POLICY = b"default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
@@ -18,8 +23,8 @@ _PAGE_HEADERS = [*_ALWAYS, (b"content-security-policy", _POLICY), (b"referrer-po
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, services: Services) -> None:
-        self._app, self._services = app, services
+    def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute], services: Services) -> None:
+        self._app, self._routes, self._services = app, routes, services
         settings = services.settings
         self._hosts = {
             name.lower() for name in ("localhost", socket.gethostname(), settings.host, *settings.allowed_hosts)
@@ -43,32 +48,46 @@ class Gate:
             await self._app(scope, receive, send if scope["type"] == "websocket" else send_with_headers)
 
     def _admit(self, connection: HTTPConnection, is_api: bool) -> None:
-        scope, headers, sessions = connection.scope, connection.headers, self._services.sessions
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        user = sessions.user_of_token(token.strip().encode("latin-1")) if scheme.lower() == "bearer" else None
-        host = headers.get("host", "").lower()
-        if scope["path"] != "/healthz" and (self._local_only or not user):
-            self._check_host(host)
-        if not is_api:
+        scope, headers, credentials = connection.scope, connection.headers, self._services.credentials
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        token = credentials.find(secret.strip().encode("latin-1"), "token") if scheme.lower() == "bearer" else None
+        if scope["path"] != "/healthz" and (self._local_only or not token):
+            self._check_host(headers.get("host", "").lower())
+        action = scope["action"] = self._action(scope)
+        if RULES.get(action) is PUBLIC if action else not is_api:
             return
-        if scheme and not user:
-            raise Unauthenticated("The token is not known. Send `Authorization: Bearer TOKEN` with the server's token.")
-        if not user:
-            scope["session"] = connection.cookies.get(cookie_name(connection), "")
-            if not (user := sessions.user_of_session(scope["session"])):
-                raise Unauthenticated("Send `Authorization: Bearer TOKEN`, or sign in with `milepost link`.")
-            reads = scope.get("method") in ("GET", "HEAD")
-            if not reads and headers.get("origin", "").lower().partition("://")[2] != host:
-                raise Forbidden(
-                    "This request uses a browser's session, so its Origin must be this server.", "bad_origin"
-                )
-        scope["user"] = user
+        if scheme and not token:
+            raise Unauthenticated("The token is not known, or was revoked. Send `Authorization: Bearer TOKEN`.")
+        scope["credential"] = token or self._session(connection)
+        if action:
+            caller(connection)
+
+    def _action(self, scope: Scope) -> str | None:
+        """The route's name in the table of rules. Without one, the router will answer 404 or 405."""
+        for route in self._routes:
+            if route.matches(scope)[0] is Match.FULL:
+                return f"{scope.get('method', 'GET').replace('HEAD', 'GET')} {getattr(route, 'path', '')}"
+        return None
+
+    def _session(self, connection: HTTPConnection) -> Credential:
+        secret = connection.cookies.get(cookie_name(connection), "")
+        if not (session := self._services.credentials.find(secret.encode(errors="replace"), "session")):
+            raise Unauthenticated("Send `Authorization: Bearer TOKEN`, or sign in by password or `milepost link`.")
+        if connection.scope.get("method") not in ("GET", "HEAD"):
+            check_origin(connection)
+        return session
 
     def _check_host(self, host: str) -> None:
         """A page on another site can reach this server under a name of its own, but not under an address."""
         name = _without_port(host)
         if name not in self._hosts and not _is_address(name):
             raise Forbidden(f'This server does not answer as "{name}". Add it to MILEPOST_ALLOWED_HOSTS.', "bad_host")
+
+
+def check_origin(connection: HTTPConnection) -> None:
+    headers = connection.headers
+    if headers.get("origin", "").lower().partition("://")[2] != headers.get("host", "").lower():
+        raise Forbidden("This request uses a browser's session, so its Origin must be this server.", "bad_origin")
 
 
 def cookie_name(connection: HTTPConnection) -> str:

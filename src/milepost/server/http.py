@@ -1,12 +1,16 @@
 """Reading requests and writing replies, the same way on every route."""
 
-from collections.abc import Collection
+import asyncio
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
-from starlette.requests import HTTPConnection, Request
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 
+from milepost.access.passwords import Throttled
 from milepost.errors import Malformed, MilepostError, TooLarge, did_you_mean
 from milepost.formats.body import decompress
 from milepost.formats.json_text import decode_json
@@ -14,6 +18,7 @@ from milepost.server.services import Services
 
 Body = TypeVar("Body")
 
+_SHORT_BYTES = 16 << 10
 _ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -29,7 +34,12 @@ def reply(content: object, status: int = 200, headers: dict[str, str] | None = N
 
 def refusal(error: MilepostError) -> Response:
     content = {"error": {"code": error.code, "message": error.message.encode(errors="replace").decode()}}
-    return reply(content, error.status, _ERROR_HEADERS.get(error.status))
+    headers = {"Retry-After": str(error.seconds)} if isinstance(error, Throttled) else _ERROR_HEADERS.get(error.status)
+    return reply(content, error.status, headers)
+
+
+def own_error() -> MilepostError:
+    return MilepostError("The server met an error of its own. Its log has the details.")
 
 
 def declared_length(request: Request) -> int | None:
@@ -39,8 +49,8 @@ def declared_length(request: Request) -> int | None:
     return int(header) if header else None
 
 
-async def read_bytes(request: Request) -> bytes:
-    """As sent, so perhaps compressed."""
+async def read_bytes(request: Request, on_chunk: Callable[[int], object] = lambda size: None) -> bytes:
+    """As sent, so perhaps compressed. `on_chunk` is told the size of each part as it arrives, and may refuse it."""
     declared_length(request)
     chunks, room = [], services_of(request).limits.max_body_bytes
     async for chunk in request.stream():
@@ -48,6 +58,7 @@ async def read_bytes(request: Request) -> bytes:
         room -= len(chunk)
         if room < 0:
             raise _too_large(request)
+        on_chunk(len(chunk))
     return b"".join(chunks)
 
 
@@ -56,7 +67,44 @@ def unpacked(request: Request, body: bytes) -> bytes:
 
 
 async def read_json(request: Request, form: type[Body]) -> Body:
-    return decode_json(unpacked(request, await read_bytes(request)) or b"{}", form, services_of(request).limits)
+    """It is unpacked and decoded on the event loop, so it has a limit of its own."""
+    limits = services_of(request).limits
+    too_large = TooLarge(f"The body has more bytes than {limits.describe('max_json_bytes')}.")
+    body = await _read_at_most(request, limits.max_json_bytes, too_large)
+    try:
+        tighter = replace(limits, max_decompressed_bytes=limits.max_json_bytes)
+        body = decompress(body, request.headers.get("content-encoding", ""), tighter)
+    except TooLarge:
+        raise too_large from None
+    return decode_json(body or b"{}", form, limits)
+
+
+async def read_short_json(request: Request, form: type[Body]) -> Body:
+    """For a route that strangers may call: they get to make the server hold and unpack next to nothing."""
+    too_large = TooLarge(f"The body has more than the {_SHORT_BYTES:,} bytes that this route takes.")
+    return decode_json(await _read_at_most(request, _SHORT_BYTES, too_large), form, services_of(request).limits)
+
+
+async def _read_at_most(request: Request, room: int, too_large: TooLarge) -> bytes:
+    def take(size: int) -> None:
+        nonlocal room
+        if (room := room - size) < 0:
+            raise too_large
+
+    return await read_bytes(request, take)
+
+
+async def unless_abandoned(request: Request, work: Future[Body]) -> Body:
+    """Waits for the work, after the request's body was read. If the client leaves first, it is cancelled."""
+    result, leaving = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([result, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not result.done():
+            raise ClientDisconnect
+        return result.result()
+    finally:
+        result.cancel()
+        leaving.cancel()
 
 
 def check_options(request: Request, known: Collection[str]) -> None:

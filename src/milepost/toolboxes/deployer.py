@@ -5,6 +5,8 @@ from functools import partial
 
 import msgspec
 
+from milepost.access.audit import AUDIT, Act, Actor, Audit
+from milepost.access.users import User
 from milepost.definitions.model import Source, Toolbox
 from milepost.definitions.schema import Field, FieldType, ObjectSchema
 from milepost.engine.changes import Change, Define, Drop, RowChange
@@ -16,6 +18,8 @@ from milepost.toolboxes.checks import check_names, check_views
 from milepost.toolboxes.deployed import Deployed
 from milepost.toolboxes.differences import Difference, differences
 from milepost.toolboxes.migration import migrated
+from milepost.toolboxes.permission import check_permission
+from milepost.toolboxes.policy import Policy
 
 # The checked definition is stored beside its files, so that a start never depends on reading YAML again.
 _TOOLBOXES = ObjectSchema(
@@ -31,28 +35,35 @@ class Deploy(msgspec.Struct):
 
 
 class Deployer:
-    def __init__(self, engine: Engine, limits: Limits) -> None:
-        self._engine, self._limits = engine, limits
+    def __init__(self, engine: Engine, audit: Audit, limits: Limits) -> None:
+        self._engine, self._audit, self._limits = engine, audit, limits
         self._lock = threading.Lock()
         engine.ensure(_TOOLBOXES)
         rows = engine.rows(_TOOLBOXES.name)
-        self.deployed = Deployed({row["name"]: msgspec.json.decode(row["definition"], type=Toolbox) for row in rows})
+        toolboxes = {row["name"]: msgspec.json.decode(row["definition"], type=Toolbox) for row in rows}
+        self.policy = Policy(Deployed(toolboxes))
 
-    def apply(self, source: Source, dry_run: bool = False, allow_data_loss: bool = False) -> Deploy:
+    @property
+    def deployed(self) -> Deployed:
+        return self.policy.deployed
+
+    def apply(self, source: Source, user: User, address: str | None, dry_run: bool, allow_data_loss: bool) -> Deploy:
         new = source.toolbox
         with self._lock:
+            check_permission(user, source, self.policy)
             others = dict(self.deployed.toolboxes)
             old = others.pop(new.name, None)
             check_names(source, Deployed(others))
             after = Deployed({**self.deployed.toolboxes, new.name: new})
-            check_views(source, after, {REJECTS.name: REJECTS}, self._limits)
+            check_views(source, after, {REJECTS.name: REJECTS, AUDIT.name: AUDIT}, self._limits)
             changes = list(differences(old, new))
             if not allow_data_loss:
                 _refuse_data_loss(changes)
             if dry_run:
                 return Deploy(new.name, self._engine.commit, True, changes)
-            outcome = self._engine.submit(_engine_changes(old, source)).result()
-            self.deployed = after
+            policy, act = Policy(after), Act(Actor(user.name, address), "deploy", new.name, changes)
+            outcome = self._audit.commit(act, _engine_changes(old, source))
+            self.policy = policy
             return Deploy(new.name, outcome.commit, False, changes)
 
 
