@@ -54,7 +54,7 @@ class GroupHeaps:
         while (done := _insert(*self._arrays(), groups, ids, keys, done)) < len(ids):
             self._repack()
         top, live, left_behind = self._state.tolist()
-        if max(top // 16, 2 * left_behind) > live + len(self._heaps) + (1 << 12):
+        if max(top // 32, 2 * left_behind) > live + len(self._heaps) + (1 << 12):
             self._repack()
 
     def remove(self, groups: Longs, ids: Longs) -> None:
@@ -71,10 +71,16 @@ class GroupHeaps:
         return self._entries, self._positions, self._heaps, self._state, *ties
 
     def _repack(self) -> None:
-        """Moves every heap to a new array, with room to double. Room that is never used costs no memory."""
-        entries = np.empty(10 * int(self._state[_LIVE]) + 2 * len(self._heaps), np.int64)
+        """Moves every heap to a new array, without the gaps."""
+        entries = np.empty(20 * int(self._state[_LIVE]) + 8 * len(self._heaps), np.int64)
         _move_all(self._entries, self._heaps, self._state, entries)
         self._entries = entries
+
+
+@inlined
+def _room_for(size: int) -> int:
+    """A large heap gets more, since pages that are never touched cost no memory."""
+    return size * (4 if size > 1 << 12 else 2)
 
 
 @inlined
@@ -89,7 +95,7 @@ def _move(source: Longs, heaps: Grid, group: int, room: int, state: Longs, targe
 def _move_all(entries: Longs, heaps: Grid, state: Longs, target: Longs) -> None:
     state[_TOP] = state[_LEFT_BEHIND] = 0
     for group in range(len(heaps)):
-        _move(entries, heaps, group, 2 * heaps[group, _SIZE], state, target)
+        _move(entries, heaps, group, _room_for(heaps[group, _SIZE]), state, target)
 
 
 @inlined
@@ -177,9 +183,9 @@ def _insert(
         group = groups[row]
         size = heaps[group, _SIZE]
         if size == heaps[group, _ROOM]:
-            if state[_TOP] + 4 * size + 2 > len(entries):
+            if state[_TOP] + 2 * _room_for(size + 1) > len(entries):
                 return row
-            _move(entries, heaps, group, 2 * size + 1, state, entries)
+            _move(entries, heaps, group, _room_for(size + 1), state, entries)
             state[_LEFT_BEHIND] += size
         heaps[group, _SIZE] = size + 1
         state[_LIVE] += 1

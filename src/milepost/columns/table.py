@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from milepost.columns.id_sets import distinct
 from milepost.columns.key_index import KeyIndex
 from milepost.columns.native import Addresses, Longs, Mask
 from milepost.columns.records import Layout
@@ -65,7 +66,7 @@ class Table:
         self.edits.append(Edits(self._version, ids, before, after))
 
     def remove(self, ids: Longs) -> None:
-        ids = np.unique(ids[self.holds(ids)])
+        ids = distinct(ids[self.holds(ids)])
         self.rows -= len(ids)
         self.edits.append(Edits(self._version, ids, self._store.take_out(ids), np.zeros(len(ids), np.uint32)))
         self._maybe_unused.append(ids)

@@ -7,6 +7,7 @@ an expression fails is only held back, by id, and the error counts if that row i
 import numpy as np
 
 from milepost.columns.delta import Delta
+from milepost.columns.id_sets import without
 from milepost.columns.native import NO_IDS, Longs
 from milepost.dataflow.operator import Operator
 from milepost.sql.database import SQL_ERRORS
@@ -24,7 +25,7 @@ class Project(Operator):
 
     def step(self, port: int, delta: Delta) -> Delta:
         if len(self._held_back):
-            self._held_back = np.setdiff1d(self._held_back, delta.old_ids)
+            self._held_back = without(self._held_back, delta.old_ids)
             self.standing_error = self.standing_error if len(self._held_back) else None
         try:
             return self.evaluate(delta)
@@ -34,7 +35,7 @@ class Project(Operator):
             except SQL_ERRORS:
                 raise error from None
             (sound,) = self._sieve.run(dict(enumerate(delta.columns)), delta)
-            if len(failing := np.setdiff1d(delta.new_ids, sound.new_ids)):
+            if len(failing := without(delta.new_ids, sound.new_ids)):
                 self._held_back, self.standing_error = np.concatenate((self._held_back, failing)), error
             return self.evaluate(sound)
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from milepost.columns.delta import Delta, column_of, widened, words_of
 from milepost.columns.extremes import Split
+from milepost.columns.id_sets import distinct
 from milepost.columns.native import Floats, Longs
 from milepost.columns.ordering import SortColumn
 from milepost.dataflow.exact import exact_product, exact_sum
@@ -28,7 +29,7 @@ class Quantile:
 
     def update(self, groups: Longs, delta: Delta) -> None:
         self._split.update(groups, delta)
-        touched = np.unique(groups)
+        touched = distinct(groups)
         sizes = self._split.sizes(touched)
         if self._between:
             ranks = np.floor((sizes - 1) * float(self._fraction)).astype(np.int64) + 1

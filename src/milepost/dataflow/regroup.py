@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from milepost.columns.delta import Delta, column_of, combined, words_of
+from milepost.columns.id_sets import among, distinct
 from milepost.columns.key_index import KeyIndex
 from milepost.columns.members import Members, Rows
 from milepost.dataflow.operator import Operator, OverBudget
@@ -44,7 +45,7 @@ class Regroup(Operator):
         self._inputs.update(delta._replace(columns=delta.columns[self._keys :]))
         self._count += len(delta.ids) - 2 * delta.removed
 
-        touched = np.unique(groups)
+        touched = distinct(groups)
         sizes = self._members.sizes(touched)
         if (total := int(sizes.sum())) > self._limits.max_step_rows:
             raise OverBudget(f"groups so large that one change touched over {self._limits.describe('max_step_rows')}")
@@ -54,10 +55,10 @@ class Regroup(Operator):
         new = Delta(columns, words_of(new_ids).copy() if total else ids)
         self._index.release(touched[sizes == 0])
 
-        old_ids = self._outputs.held(np.union1d(delta.old_ids, ids) if self._by_row else touched)
+        old_ids = self._outputs.held(distinct(np.concatenate((delta.old_ids, ids))) if self._by_row else touched)
         old = Delta(self._outputs.read(old_ids), old_ids, len(old_ids))
         changed = self._outputs.update(new._replace(dropped=old_ids))
-        return combined([side.take(np.flatnonzero(np.isin(side.ids, changed))) for side in (old, new)])
+        return combined([side.take(np.flatnonzero(among(side.ids, changed))) for side in (old, new)])
 
     def replay(self) -> Iterator[Delta]:
         ids = self._outputs.store.ids()

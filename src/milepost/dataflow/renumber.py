@@ -3,10 +3,10 @@
 It keeps a pair of ids for each such row, until the row goes.
 """
 
-import numpy as np
 import pyarrow as pa
 
 from milepost.columns.delta import Delta, column_of
+from milepost.columns.id_sets import without
 from milepost.columns.key_index import KeyIndex
 from milepost.dataflow.operator import Operator
 
@@ -26,6 +26,5 @@ class Renumber(Operator):
     def step(self, port: int, delta: Delta) -> Delta:
         ids = self._index.locate([column_of(pa.int64(), delta.ids)], len(delta.ids), add=True)
         if delta.removed:
-            old = ids[: delta.removed]
-            self._index.release(old[np.isin(old, ids[delta.removed :], assume_unique=True, invert=True)])
+            self._index.release(without(ids[: delta.removed], ids[delta.removed :]))
         return delta._replace(ids=ids)

@@ -4,6 +4,7 @@ import numpy as np
 
 from milepost.columns.delta import Delta, combined
 from milepost.columns.extremes import Split
+from milepost.columns.id_sets import without
 from milepost.columns.key_index import KeyIndex
 from milepost.columns.tally import Tally
 from milepost.dataflow.operator import Operator
@@ -34,7 +35,7 @@ class TopRows(Operator):
 
         split.make_room(self._index.id_limit)
         split.update(groups, rows)
-        moved = np.setdiff1d(split.cut(touched, np.minimum(sizes, self._count)), delta.new_ids, assume_unique=True)
+        moved = without(split.cut(touched, np.minimum(sizes, self._count)), delta.new_ids)
         self._index.release(touched[sizes == 0])
 
         are_in = delta.removed + np.flatnonzero(split.in_front[delta.new_ids])

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-import numpy as np
 import pyarrow as pa
 
 from milepost.columns.delta import Delta
+from milepost.columns.id_sets import without
 from milepost.columns.table import Table
 from milepost.columns.versions import net_deltas
 
@@ -92,7 +92,7 @@ class Derivations:
 
 
 def _store(table: Table, delta: Delta) -> None:
-    if len(gone := np.setdiff1d(delta.old_ids, delta.new_ids)):
+    if len(gone := without(delta.old_ids, delta.new_ids)):
         table.remove(gone)
     if len(delta.new_ids):
         table.make_room(int(delta.new_ids.max()) + 1)

@@ -8,11 +8,11 @@ from functools import partial
 
 from milepost.engine.engine import Engine
 from milepost.engine.writer import halt
-from milepost.errors import MilepostError
+from milepost.errors import MilepostError, TooLarge
 from milepost.limits import Limits
 from milepost.reports.outbox import Outbox
 from milepost.reports.queries import Queries
-from milepost.reports.viewer import Progress, RequestId, Resume, Viewer, join
+from milepost.reports.viewer import RequestId, Resume, SharedFrames, Viewer, join
 from milepost.reports.viewset import Viewset, Wanted
 from milepost.reports.viewsets import Viewsets
 
@@ -123,10 +123,18 @@ class ReportCache:
         )
 
     def _publish(self) -> None:
-        shared: dict[object, tuple[str | None, Progress]] = {}
+        shared: SharedFrames = {}
         commit, now = self._viewsets.commit, time.monotonic()
-        if woken := [viewer for viewer in self._viewers if viewer.publish(commit, now, shared)]:
+        if woken := [viewer for viewer in self._viewers if self._publish_to(viewer, commit, now, shared)]:
             self._wake(woken)
+
+    def _publish_to(self, viewer: Viewer, commit: int, now: float, shared: SharedFrames) -> bool:
+        try:
+            return viewer.publish(commit, now, shared)
+        except (MemoryError, OverflowError):
+            for request in list(viewer.requests):
+                self._refuse(viewer, request, TooLarge('These pages are too large to send. Ask for a smaller "limit".'))
+            return viewer.publish(commit, now, shared)
 
     def _open(self, viewer: Viewer, request: RequestId, wanted: Wanted, resume: Resume | None, again: bool) -> bool:
         if again and request in viewer.requests and viewer.requests[request].wanted.key == wanted.key:

@@ -30,6 +30,9 @@ class Progress(NamedTuple):
         return msgspec.json.encode({"type": "progress", "commit": self.commit, "stale": self.stale})
 
 
+SharedFrames = dict[object, tuple[str | None, Progress]]
+
+
 class Viewer:
     def __init__(self, outbox: Outbox, wake: Callable[[], object], commit: int) -> None:
         self.outbox = outbox
@@ -56,7 +59,7 @@ class Viewer:
     def notify(self, **message: object) -> None:
         self._notices.append(msgspec.json.encode(message))
 
-    def publish(self, commit: int, now: float, shared: dict[object, tuple[str | None, Progress]]) -> bool:
+    def publish(self, commit: int, now: float, shared: SharedFrames) -> bool:
         """Puts this step's frame, if any, in the outbox. `shared` holds frames that other viewers may get too."""
         if self.outbox.congested or self.outbox.overflows():
             self._behind.update(self._viewsets)

@@ -53,6 +53,8 @@ class Lifter:
 
 def group_keys(select: Node, names: Names, others: Sequence[Node]) -> list[Node] | None:
     """None if the SELECT is not grouped. `others` are the expressions that it sorts or qualifies by."""
+    for node in (each for item in (*names.items, *others) for each in walk(item) if each.get("class") == "SUBQUERY"):
+        names.resolve(node)  # says why not, before the subquery's aggregates are taken for this SELECT's
     if select["group_sets"] not in ([], [list(range(len(select["group_expressions"])))]):
         raise NotIncremental("ROLLUP, CUBE or GROUPING SETS")
     if select["aggregate_handling"] == "FORCE_AGGREGATES":  # GROUP BY ALL
