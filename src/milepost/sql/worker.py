@@ -101,6 +101,8 @@ def main() -> None:
             answer = too_much_memory(limits) if starved else Answer(error=plain_message(error))
         signal.alarm(0)
         send(sink, answer)
+        del answer
+        pa.default_memory_pool().release_unused()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -16,7 +17,8 @@ from milepost.errors import Invalid
 from milepost.limits import Limits
 from milepost.sql.worker import Answer, Job, receive, send, too_much_memory
 
-_KEPT_BYTES = 160 << 20  # an idle worker that holds more is replaced
+# A waiting worker is ended if it holds over so many bytes after so many seconds. One small one stays.
+_KEPT_AT_ONCE, _KEPT_FOR_GOOD, _IDLE_SECONDS = 400 << 20, 160 << 20, 3
 
 
 class _Worker:
@@ -32,7 +34,12 @@ class _Worker:
         )
         assert self.process.stdin and self.process.stdout
         self._jobs, self._answers = self.process.stdin, self.process.stdout
+        self.idle_since = 0.0
         send(self._jobs, limits)
+
+    @property
+    def bytes(self) -> int:
+        return psutil.Process(self.process.pid).memory_info().rss if self.process.poll() is None else 0
 
     def run(self, job: Job, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
         send(self._jobs, msgspec.structs.replace(job, tables=list(tables)))
@@ -58,7 +65,8 @@ class Workers:
         self._limits = limits
         self._idle: list[_Worker] = []
         self._all: set[_Worker] = set()
-        self._lock = threading.Lock()
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        threading.Thread(target=self._reap, name="workers", daemon=True).start()
 
     def run(self, job: Job, tables: Mapping[str, pa.RecordBatchReader]) -> Answer:
         worker = self._take()
@@ -76,10 +84,12 @@ class Workers:
         return answer
 
     def close(self) -> None:
-        for worker in list(self._all):
-            worker.process.kill()
-        while self._idle:
-            self._end(self._idle.pop())
+        self._closed.set()
+        with self._lock:
+            for worker in list(self._all):
+                worker.process.kill()
+            while self._idle:
+                self._end(self._idle.pop())
 
     def _take(self) -> _Worker:
         with self._lock:
@@ -91,18 +101,21 @@ class Workers:
             return worker
 
     def _give_back(self, worker: _Worker, answer: Answer) -> None:
-        bloated = answer.code == "query_too_large" or psutil.Process(worker.process.pid).memory_info().rss > _KEPT_BYTES
         with self._lock:
-            if not bloated:
+            if not (self._closed.is_set() or answer.code == "query_too_large" or worker.bytes > _KEPT_AT_ONCE):
+                worker.idle_since = time.monotonic()
                 self._idle.append(worker)
-            busy = len(self._all) > len(self._idle) + bloated
-            spare = [] if busy else self._idle[:-1]
-            del self._idle[: len(spare)]
-            if bloated and not busy and not self._idle:
-                self._all.add(fresh := _Worker(self._limits))
-                self._idle.append(fresh)
-        for ending in (*spare, *[worker] * bloated):
-            self._end(ending)
+                return
+        self._end(worker)
+
+    def _reap(self) -> None:
+        while not self._closed.wait(1):
+            with self._lock:
+                unused = [each for each in self._idle if each.idle_since < time.monotonic() - _IDLE_SECONDS]
+                ending = [each for each in unused if each is not self._idle[-1] or each.bytes > _KEPT_FOR_GOOD]
+                self._idle = [each for each in self._idle if each not in ending]
+            for worker in ending:
+                self._end(worker)
 
     def _explain(self, worker: _Worker) -> Answer:
         """It stopped reading or answering, so it has ended or is about to."""
