@@ -10,6 +10,7 @@ import subprocess
 import httpx
 import pytest
 
+from milepost.client import Client
 from tests.support.running import MILEPOST, running
 from tests.support.server import free_port
 from tests.support.shop import SHOP
@@ -182,3 +183,24 @@ def test_watch_redraws_what_fits_a_terminal(shop):
             os.close(terminal)
     assert rb" 5  [red]\u0007" in seen
     assert b" 6  [red]" not in seen
+
+
+def test_explain_draws_the_plan_or_says_why_there_is_none(shop):
+    joined = "SELECT a.region, count(*) FROM orders a LEFT JOIN orders b ON b.id = a.id + $step GROUP BY 1"
+    verdict, _, *tree = output(shop.run("explain", joined, "--param", "step=1")).splitlines()
+    assert verdict.startswith("Incremental")
+    operators = [line for line in tree if "costs: " not in line]
+    assert len(tree) == 2 * len(operators)
+    assert any("join: left" in line for line in operators)
+    assert sum("scan: orders" in line for line in operators) == 2
+
+    rolled_up = output(shop.run("explain", "SELECT region, count(*) FROM orders GROUP BY ROLLUP (region)"))
+    assert rolled_up.startswith("Rerun") and "ROLLUP" in rolled_up
+    assert json.loads(output(shop.run("explain", "--view", "revenue", "--format", "json")))["mode"] == "incremental"
+    assert "revenue" in complaint(shop.run("explain", "--view", "revenu"))
+
+
+def test_explain_shows_what_a_running_view_holds(shop):
+    shop.write("orders", [{"id": n, "region": region, "amount": 1} for n, region in enumerate("aabc")])
+    with Client(shop.url, shop.token) as client, client.subscribe(view="revenue", timeout=60):
+        assert "measured: 3 rows" in output(shop.run("explain", "--view", "revenue"))

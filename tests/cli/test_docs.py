@@ -34,7 +34,8 @@ TOOLBOXES = [
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_documented(name):
     section = re.search(rf"^## {name}\n(.*?)(?=^## |\Z)", PAGES["commands.md"], re.MULTILINE | re.DOTALL)[1]
-    flags = {flag for parameter in COMMANDS[name].params for flag in parameter.opts if flag.startswith("--")}
+    commands = getattr(COMMANDS[name], "commands", {name: COMMANDS[name]}).values()
+    flags = {flag for each in commands for parameter in each.params for flag in parameter.opts if flag.startswith("--")}
     assert set(re.findall(r"--[a-z-]*[a-z]", section)) == flags
 
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from milepost.client import Client, ServerError
+from milepost.client import Client, Filter, ServerError, Sort
 from tests.support.shop import SHOP
 
 PATIENCE = 60
@@ -116,3 +116,16 @@ def test_removing_the_view_ends_the_subscription(shop, client):
         shop.apply(SHOP.partition("views:")[0], "shop")
         with pytest.raises(ServerError, match="revenue"):
             list(live)
+
+
+def test_order_and_filter_apply_to_queries_and_live_pages(client):
+    client.write("orders", [{"id": n, "region": f"r{n}", "amount": n % 3} for n in range(6)])
+    asked = {"view": "revenue", "order": [Sort("revenue", descending=True), "region"]}
+    asked["filter"] = [Filter("revenue", ">", Decimal("0.5")), ("region", "<>", "r1")]
+    assert [region for region, _ in client.query(**asked)] == ["r2", "r5", "r4"]
+    assert client.explain(**asked)["mode"] == "incremental"
+    with client.subscribe(**asked, offset=1, limit=2, timeout=PATIENCE) as live:
+        table = live.wait_for(client.write("orders", {"id": 0, "amount": 9}).commit)
+    assert ([region for region, _ in table], table.total) == (["r2", "r5"], 4)
+    with pytest.raises(ServerError, match="revenue"):
+        client.query(view="revenue", order="revenu")

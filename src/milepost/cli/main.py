@@ -5,14 +5,27 @@ from typing import Annotated
 
 import typer
 
-from milepost.cli import apply, demo, link, load, query, serve, status, watch
+from milepost.cli import apply, audit, demo, explain, groups, link, load, query, serve, status, tokens, users, watch
 from milepost.cli.terminal import complain
 from milepost.client import ClientError
 from milepost.errors import MilepostError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, serve.serve, apply.apply, load.load, query.query, watch.watch, link.link, status.status):
+for command in (
+    demo.demo,
+    serve.serve,
+    apply.apply,
+    load.load,
+    query.query,
+    watch.watch,
+    explain.explain,
+    link.link,
+    status.status,
+    audit.audit,
+):
     app.command()(command)
+for group in (users.app, groups.app, tokens.app):
+    app.add_typer(group)
 
 
 def _show_version(asked: bool) -> None:

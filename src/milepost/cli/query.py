@@ -25,7 +25,7 @@ def query(
 ) -> None:
     """Answer one SELECT, or a view."""
     with Client() as client:
-        table = client.query(**question(sql, view, parameters))
+        table = client.query(**question(sql, view, parameters), typed=False)
     lines: Iterable[str]
     if output == "table":
         lines = [*aligned_lines(table.columns, table.rows), f"({counted(len(table.rows), 'row')})"]

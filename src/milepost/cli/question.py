@@ -1,4 +1,4 @@
-"""The arguments that `query` and `watch` share."""
+"""The arguments that `query`, `watch` and `explain` share."""
 
 from typing import Annotated, Any
 
@@ -14,7 +14,7 @@ Parameters = Annotated[
 
 
 def question(sql: str | None, view: str | None, assignments: list[str] | None) -> dict[str, Any]:
-    """The arguments for `Client.query` or `Client.subscribe`. Values are printed as replies hold them."""
+    """The arguments for `Client.query`, `Client.subscribe` or `Client.explain`."""
     if (sql is None) == (view is None):
         raise Invalid('Give either SQL, such as "SELECT * FROM orders", or --view NAME.')
     parameters: dict[str, str] = {}
@@ -25,4 +25,4 @@ def question(sql: str | None, view: str | None, assignments: list[str] | None) -
         if name in parameters:
             raise Invalid(f'--param gives "{name}" twice. Keep one.')
         parameters[name] = value
-    return {"sql": sql, "view": view, "parameters": parameters, "typed": False}
+    return {"sql": sql, "view": view, "parameters": parameters}

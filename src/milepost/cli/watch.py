@@ -27,7 +27,11 @@ def watch(
 ) -> None:
     """Show a SELECT, or a view, as a live table."""
     asked = question(sql, view, parameters)
-    with Client() as client, client.subscribe(**asked, limit=limit) as subscription, suppress(KeyboardInterrupt):
+    with (
+        Client() as client,
+        client.subscribe(**asked, limit=limit, typed=False) as subscription,
+        suppress(KeyboardInterrupt),
+    ):
         if output == "table" and sys.stdout.isatty():
             _redraw(subscription)
         else:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
+from milepost.client.arranging import Filters, Order, arrangement
 from milepost.client.discovery import Locator
 from milepost.client.encoding import JSON, Rows, encode_json, encode_rows, question
 from milepost.client.results import Change, Deployment, Receipt, Table, read_columns, read_receipt, row_reader
@@ -55,10 +56,12 @@ class Client:
         parameters: Mapping[str, Any] | None = None,
         *,
         view: str | None = None,
+        order: Order = (),
+        filter: Filters = (),
         typed: bool = True,
     ) -> Table:
         """Runs a SELECT or a view once. Without `typed`, values stay as JSON holds them."""
-        reply = self.request("POST", "/api/query", json=question(sql, view, parameters))
+        reply = self.request("POST", "/api/query", json=question(sql, view, parameters) | arrangement(order, filter))
         columns = read_columns(reply["columns"])
         return Table(columns, list(map(row_reader(columns, typed), reply["rows"])), reply["commit"])
 
@@ -68,6 +71,8 @@ class Client:
         parameters: Mapping[str, Any] | None = None,
         *,
         view: str | None = None,
+        order: Order = (),
+        filter: Filters = (),
         offset: int = 0,
         limit: int | None = None,
         typed: bool = True,
@@ -75,7 +80,22 @@ class Client:
     ) -> Subscription:
         """Opens a live table, and returns once it has its snapshot. A wait beyond `timeout` raises TimeoutError."""
         page = {"offset": offset} if limit is None else {"offset": offset, "limit": limit}
-        return Subscription(self._locator, question(sql, view, parameters) | page, typed, timeout)
+        request = question(sql, view, parameters) | arrangement(order, filter) | page
+        return Subscription(self._locator, request, typed, timeout)
+
+    def explain(
+        self,
+        sql: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        view: str | None = None,
+        order: Order = (),
+        filter: Filters = (),
+    ) -> dict[str, Any]:
+        """How a SELECT or a view is kept live: its `mode`, the `reason` for a rerun, and its `plan` as a tree."""
+        return dict(
+            self.request("POST", "/api/explain", json=question(sql, view, parameters) | arrangement(order, filter))
+        )
 
     def apply(
         self, path: str | os.PathLike[str], *, dry_run: bool = False, allow_data_loss: bool = False

@@ -45,7 +45,12 @@ class Subscription:
 
     def wait_for(self, commit: int, timeout: float | None = None) -> LiveTable:
         """Waits until the table is current to this commit, or to a later one."""
-        return self._wait(lambda: not self._stale and self._page is not None and self._page.commit >= commit, timeout)
+
+        def reached() -> bool:
+            # Not `stale`: under steady writes a view that is rerun stays a little behind for ever.
+            return self._page is not None and self._page.commit >= commit and self._opened and not self._failure
+
+        return self._wait(reached, timeout)
 
     def close(self) -> None:
         """Ends the subscription. From another thread, this ends an iteration that is waiting."""

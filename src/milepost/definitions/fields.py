@@ -53,7 +53,8 @@ def read_field(item: Item) -> FieldType | Calculation | Lookup:
         fix = 'Remove "type": it follows from the other.' if kinds[0] == "type" else "Keep either."
         item.refuse(f'{item.label} has both "{kinds[0]}" and "{kinds[1]}". {fix}')
     if "lookup" in values:
-        return _lookup(item, parts, Lookup(*values["lookup"], values.get("match", {}), values.get("unfiltered", False)))
+        target, theirs = values["lookup"]
+        return _lookup(item, parts, Lookup(target, theirs, values.get("match", {}), values.get("unfiltered", False)))
     for key in ("match", "unfiltered"):
         if key in parts:
             parts[key].refuse(f'{item.label} has "{key}", which belongs to a lookup. Remove it.')
