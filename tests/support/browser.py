@@ -23,7 +23,7 @@ document.addEventListener("securitypolicyviolation", (event) =>
     console.error(`CSP violation: ${event.violatedDirective} ${event.blockedURI}`));
 """
 # Chromium logs these itself, whatever the page does about them.
-REFUSED_REQUEST = r"Failed to load resource: the server responded with a status of 40[14]"
+REFUSED_REQUEST = r"Failed to load resource: the server responded with a status of (40[134]|42[29])"
 LOST_SERVER = r"net::ERR_|WebSocket connection to .* failed"
 
 expect.set_options(timeout=20_000)

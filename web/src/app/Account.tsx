@@ -2,9 +2,11 @@ import { useState } from "preact/hooks";
 import { request, signedOut } from "../api/http";
 import type { Session } from "../api/types";
 import { Icon } from "../ui/Icon";
+import { PasswordDialog } from "./PasswordDialog";
 
 export function Account({ session }: { session: Session }) {
   const [failure, setFailure] = useState<string>();
+  const [changingPassword, setChangingPassword] = useState(false);
   const signOut = async () => {
     try {
       await request("DELETE", "/api/session");
@@ -18,6 +20,16 @@ export function Account({ session }: { session: Session }) {
       <span class="user" title={session.role}>
         {session.user}
       </span>
+      <button
+        type="button"
+        class="icon-button"
+        title="Change password"
+        aria-label="Change password"
+        onClick={() => setChangingPassword(true)}
+      >
+        <Icon name="key" />
+      </button>
+      {changingPassword && <PasswordDialog onClose={() => setChangingPassword(false)} />}
       <button
         type="button"
         class="icon-button"

@@ -2,6 +2,7 @@ import { effect } from "@preact/signals";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { LiveClient } from "./client";
 import { DEAD_MS, LONGEST_RETRY_MS, SILENT_MS } from "./connection";
+import { LATE_MS } from "./lag";
 import type { ChangeRecord, ServerMessage } from "./protocol";
 import type { LiveView } from "./view";
 
@@ -35,6 +36,7 @@ function snapshot(viewset: string, value: string): ServerMessage {
     type: "snapshot",
     viewset,
     index: 0,
+    commit: 1,
     total: 1,
     offset: 0,
     ordered: false,
@@ -44,7 +46,7 @@ function snapshot(viewset: string, value: string): ServerMessage {
 }
 
 function changes(viewset: string, since: number, ...records: ChangeRecord[]): ServerMessage {
-  return { type: "changes", viewset, since, index: since + 1, total: 1, records };
+  return { type: "changes", viewset, since, index: since + 1, commit: 1, total: 1, records };
 }
 
 function draw(...frame: ServerMessage[]) {
@@ -148,12 +150,32 @@ test("a gap in the change lists is never applied", () => {
   expect([values(view), view.state.value.stale]).toEqual([["right"], false]);
 });
 
-test("only the viewsets that progress names are stale", () => {
+test("only the viewsets that progress names are stale, and only after a second", () => {
   const views = [watch("slow", "a"), watch("fast", "b")];
+  draw(progress("slow"));
+  expect([client.status.value, views[0]?.state.value.stale]).toEqual(["live", false]);
+  vi.advanceTimersByTime(LATE_MS + 1);
   draw(progress("slow"));
   expect([client.status.value, ...views.map((view) => view.state.value.stale)]).toEqual(["stale", true, false]);
   draw(progress());
   expect(client.status.value).toBe("live");
+});
+
+test.each([
+  [2, false],
+  [8, true],
+])("a view that stays %i commits of 200 ms behind is stale: %s", (behind, stale) => {
+  const view = watch("v", "a");
+  for (let index = 0; index < 20; index++) {
+    vi.advanceTimersByTime(200);
+    const commit = index + 10;
+    draw({ ...changes("v", index), commit: commit - behind } as ServerMessage, {
+      type: "progress",
+      commit,
+      stale: ["v"],
+    });
+  }
+  expect(view.state.value.stale).toBe(stale);
 });
 
 test("a silent socket is stale, and then replaced", () => {

@@ -1,6 +1,6 @@
 import { type ComponentChildren, createContext } from "preact";
 import { useContext, useLayoutEffect, useMemo } from "preact/hooks";
-import { request, signedOut } from "../api/http";
+import { sessionDoubts, signedOut } from "../api/http";
 import { type Resource, useResource } from "../api/useResource";
 import { LiveClient } from "./client";
 import type { LiveView } from "./view";
@@ -12,7 +12,7 @@ function connect(): LiveClient {
     dial: () => new WebSocket(`${location.origin.replace(/^http/, "ws")}/api/live`),
     nextFrame: (draw) => requestAnimationFrame(draw),
     // Only HTTP can tell whether the session is the reason. A 401 signs the page out; an outage changes nothing.
-    connectionLost: () => request("GET", "/api/session").catch(() => {}),
+    connectionLost: () => sessionDoubts.value++,
     sessionEnded: () => {
       signedOut.value = true;
     },

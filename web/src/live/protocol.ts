@@ -2,11 +2,24 @@
 
 import type { Column, Scalar, Value } from "../api/types";
 
+export interface Sort {
+  column: string;
+  descending: boolean;
+}
+
+export interface Filter {
+  column: string;
+  op: "=" | "<>" | "<" | "<=" | ">" | ">=" | "contains" | "null" | "not null";
+  value?: string;
+}
+
 export interface Query {
   view: string;
   parameters: Record<string, Scalar>;
   offset: number;
   limit: number;
+  order?: Sort[];
+  filter?: Filter[];
 }
 
 export type ClientMessage = ({ open: string; resume?: { viewset: string; index: number } } & Query) | { close: string };
@@ -18,6 +31,7 @@ export interface Snapshot {
   type: "snapshot";
   viewset: string;
   index: number;
+  commit: number;
   total: number;
   offset: number;
   ordered: boolean;
@@ -30,6 +44,7 @@ export interface Changes {
   viewset: string;
   since: number;
   index: number;
+  commit: number;
   total: number;
   records: ChangeRecord[];
 }

@@ -1,5 +1,6 @@
 /** The open requests of one connection and the viewsets that they share, kept true to the server's messages. */
 
+import { Lag } from "./lag";
 import type { ClientMessage, Query, ServerMessage } from "./protocol";
 import { Viewset } from "./viewset";
 
@@ -21,7 +22,7 @@ export class Request {
 export class Requests {
   private readonly byId = new Map<string, Request>();
   private readonly viewsets = new Map<string, Viewset>();
-  private behind = new Set<string>();
+  private lag = new Lag();
   private openings = 0;
 
   constructor(private readonly send: (message: ClientMessage) => void) {}
@@ -45,12 +46,12 @@ export class Requests {
   }
 
   isCurrent({ following, viewset }: Request): boolean {
-    return following && viewset !== undefined && !this.behind.has(viewset.id);
+    return following && viewset !== undefined && !this.lag.isLate(viewset.id);
   }
 
   disconnected(): void {
     this.viewsets.clear();
-    this.behind.clear();
+    this.lag = new Lag();
     for (const request of this.byId.values()) request.following = false;
   }
 
@@ -66,16 +67,18 @@ export class Requests {
         this.attach(message.request, message.viewset);
         break;
       case "snapshot":
+        this.lag.rowsArrived(message.viewset, message.commit);
         this.viewsets.get(message.viewset)?.replace(message);
         for (const request of this.following(message.viewset)) request.error = undefined;
         break;
       case "changes":
+        this.lag.rowsArrived(message.viewset, message.commit);
         if (this.viewsets.get(message.viewset)?.advance(message) === false) {
           for (const request of this.following(message.viewset)) this.reopen(request);
         }
         break;
       case "progress":
-        this.behind = new Set(message.stale);
+        this.lag.progressed(message.commit, message.stale);
         break;
       case "error":
         this.fail(message.request ?? "", message.viewset, message.message);

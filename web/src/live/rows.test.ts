@@ -22,7 +22,15 @@ describe.each([true, false])("with ordered %s", (ordered) => {
     const random = seeded(seed);
     const ids = [4, 60, 1500][seed % 3] as number;
     let model: Model = new Map(Array.from({ length: random(ids) }, (_, id) => [id, random(100)]));
-    const head = { type: "snapshot", viewset: "v", index: 0, total: model.size, offset: 0, ordered } as const;
+    const head = {
+      type: "snapshot",
+      viewset: "v",
+      index: 0,
+      commit: 1,
+      total: model.size,
+      offset: 0,
+      ordered,
+    } as const;
     const rows = rowsOf({ ...head, columns: [], rows: sorted(model).map(([id, value]) => [id, [value]]) });
 
     for (let step = 0; step < 60; step++) {

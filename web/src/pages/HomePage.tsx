@@ -1,5 +1,5 @@
 import "./home.css";
-import type { DashboardSummary } from "../api/types";
+import type { DashboardSummary, Session } from "../api/types";
 import { Link } from "../app/router";
 import { useDefinition } from "../live/context";
 import { Icon } from "../ui/Icon";
@@ -7,10 +7,17 @@ import { Command, Failure, Loading, Notice } from "../ui/Notice";
 import { PageHeading } from "../ui/PageHeading";
 import { count } from "../values/numbers";
 
-export function HomePage() {
+export function HomePage({ session }: { session: Session }) {
   const { data, error } = useDefinition<{ dashboards: DashboardSummary[] }>("/api/dashboards");
   if (error) return <Failure error={error} />;
   if (!data) return <Loading />;
+  if (data.dashboards.length === 0 && session.role === "viewer") {
+    return (
+      <Notice icon="dashboard" title="No dashboards yet">
+        <p>None is open to you. Ask your administrator.</p>
+      </Notice>
+    );
+  }
   if (data.dashboards.length === 0) {
     return (
       <Notice icon="dashboard" title="No dashboards yet">

@@ -12,6 +12,8 @@ import { heading } from "../values/text";
 import { loadEngine } from "./charts/Canvas";
 import { KINDS } from "./kinds";
 import { TileMessage } from "./TileMessage";
+import { UNARRANGED, useArrangement } from "./table/arrangement";
+import { FilterBar } from "./table/FilterBar";
 
 interface Props {
   tile: Tile;
@@ -23,10 +25,13 @@ export function LiveTile({ tile, values, timezone }: Props) {
   const [asTable, setAsTable] = useState(false);
   const { Body, rows } = KINDS[asTable ? "table" : tile.chart];
   const { canvas } = KINDS[tile.chart];
+  const arrangement = useArrangement(tile.view);
+  const isTable = asTable || tile.chart === "table";
+  const { order, filter } = isTable ? arrangement : UNARRANGED;
   const missing = tile.parameters.filter((name) => !values.has(name));
   const parameters = Object.fromEntries(tile.parameters.map((name) => [name, values.get(name) ?? null]));
   const { state, movePage, retry } = usePagedView(
-    missing.length === 0 ? { view: tile.view, parameters, limit: rows } : undefined,
+    missing.length === 0 ? { view: tile.view, parameters, limit: rows, order, filter } : undefined,
   );
   // The charts' code loads while the first rows are on their way.
   useEffect(() => void (canvas && loadEngine()), [canvas]);
@@ -66,6 +71,7 @@ export function LiveTile({ tile, values, timezone }: Props) {
           </button>
         )}
       </header>
+      {isTable && <FilterBar arrangement={arrangement} />}
       <div class="tile-body">
         {phase === "waiting" ? (
           <TileMessage icon="filter">Enter a value for {missing.map(heading).join(" and ")}.</TileMessage>
@@ -74,19 +80,25 @@ export function LiveTile({ tile, values, timezone }: Props) {
             {error}{" "}
             <button type="button" class="link" onClick={retry}>
               Try again
-            </button>
+            </button>{" "}
+            {order.length > 0 && (
+              <button type="button" class="link" onClick={() => arrangement.change({ order: [] })}>
+                Undo the sorting
+              </button>
+            )}
           </TileMessage>
         ) : !page ? (
           <div class="skeleton" />
         ) : page.total === 0 ? (
-          <TileMessage icon="empty">No rows</TileMessage>
+          <TileMessage icon="empty">{state.query?.filter?.length ? "No rows match" : "No rows"}</TileMessage>
         ) : (
           <Body
-            key={tile.chart === "table" || asTable ? JSON.stringify(state.query?.parameters) : undefined}
             tile={tile}
             page={page}
             timezone={timezone}
             movePage={state.loading ? undefined : movePage}
+            arrangement={arrangement}
+            subject={JSON.stringify({ ...state.query, offset: 0 })}
           />
         )}
       </div>
@@ -94,7 +106,7 @@ export function LiveTile({ tile, values, timezone }: Props) {
   );
 }
 
-/** Follows one page of a view. Another view or other parameters start again from the top. */
+/** Follows one page of a view. Any other change of the query starts again from the top. */
 function usePagedView(subject: Omit<Query, "offset"> | undefined) {
   const view = useLiveView();
   const key = JSON.stringify(subject);

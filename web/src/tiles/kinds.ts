@@ -4,11 +4,11 @@ import { AxisChart } from "./charts/AxisChart";
 import { PieChart } from "./charts/PieChart";
 import { NumberTile } from "./NumberTile";
 import { PAGE_ROWS } from "./table/scrolling";
-import { TableTile } from "./table/TableTile";
+import { type TableControls, TableTile } from "./table/TableTile";
 import type { TileProps } from "./types";
 
 export interface Kind {
-  Body: ComponentType<TileProps & { movePage?: (offset: number) => void }>;
+  Body: ComponentType<TileProps & TableControls>;
   /** The size of its live page. */
   rows: number;
   /** Drawn on a canvas, so its rows are offered as a table too. */

@@ -3,6 +3,7 @@
 import "./notice.css";
 import type { ComponentChildren } from "preact";
 import type { RequestError } from "../api/http";
+import { Link } from "../app/router";
 import { useTitle } from "../app/useTitle";
 import { Icon, type IconName } from "./Icon";
 
@@ -28,6 +29,16 @@ export function Loading() {
 }
 
 export function Failure({ error }: { error: RequestError }) {
+  if (error.status === 403) {
+    return (
+      <Notice icon="lock" title="You have no access">
+        <p role="alert">{error.message}</p>
+        <Link href="/" class="button">
+          See your dashboards
+        </Link>
+      </Notice>
+    );
+  }
   return (
     <Notice icon="warning" title="This page could not be loaded">
       <p role="alert">{error.message}</p>

@@ -1,13 +1,15 @@
 import "./table.css";
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 import type { Column } from "../../api/types";
 import type { Row } from "../../live/rows";
 import { isNumeric, isTemporal, plainText } from "../../values/kinds";
 import { count } from "../../values/numbers";
-import { formatValue, heading } from "../../values/text";
+import { formatValue } from "../../values/text";
 import { rolesOf } from "../columns";
 import { listed } from "../order";
 import type { TileProps } from "../types";
+import type { Arrangement } from "./arrangement";
+import { HeaderCell } from "./HeaderCell";
 import { pageOffset, ROW_PIXELS } from "./scrolling";
 import { type CellText, TableRow } from "./TableRow";
 import { useVirtualRows } from "./useVirtualRows";
@@ -17,11 +19,19 @@ const MOVE_DELAY_MS = 60;
 const WIDEST_CHARACTERS = 40;
 const LONGEST_TEXT = 1000;
 
-/** `movePage` is absent while a page is on its way. */
-export function TableTile({ tile, page, timezone, movePage }: TileProps & { movePage?: (offset: number) => void }) {
+export interface TableControls {
+  /** Absent while a page is on its way. */
+  movePage?: (offset: number) => void;
+  arrangement: Arrangement;
+  /** Changes when the page is that of other parameters, or another order or filter. */
+  subject: string;
+}
+
+export function TableTile({ tile, page, timezone, movePage, arrangement, subject }: TileProps & TableControls) {
   const { columns, total, offset } = page;
   const { scroller, first, length, above, below } = useVirtualRows(total);
   const rows = useMemo(() => listed(page), [page]);
+  useLayoutEffect(() => void scroller.current?.scrollTo({ top: 0 }), [subject]);
 
   const wanted = length > 0 ? pageOffset(first, first + length - 1, total, offset) : offset;
   const moving = wanted !== offset && movePage !== undefined;
@@ -46,6 +56,7 @@ export function TableTile({ tile, page, timezone, movePage }: TileProps & { move
     return { position: first + index, row, cells: row ? cellsOf(row) : [] };
   });
 
+  const repeated = useMemo(() => repeatedNames(columns), [columns]);
   // Columns only ever widen, so that they hold still while rows come and go.
   const widths = useMemo(() => columns.map(() => 0), [JSON.stringify(columns)]);
   for (const { cells } of shown) {
@@ -62,15 +73,14 @@ export function TableTile({ tile, page, timezone, movePage }: TileProps & { move
           <thead>
             <tr aria-rowindex={1}>
               {columns.map((column, index) => (
-                <th
+                <HeaderCell
                   key={index}
-                  scope="col"
+                  column={column}
                   class={classOf(column)}
-                  title={column.type === "timestamp" ? `${column.name}, in ${timezone}` : column.name}
-                  style={{ minWidth: `${widths[index]}ch` }}
-                >
-                  {heading(column.name)}
-                </th>
+                  characters={widths[index]}
+                  timezone={timezone}
+                  arrangement={repeated.has(column.name.toLowerCase()) ? undefined : arrangement}
+                />
               ))}
             </tr>
           </thead>
@@ -95,6 +105,11 @@ export function TableTile({ tile, page, timezone, movePage }: TileProps & { move
       <footer class="tile-note">{count(total, "row")}</footer>
     </>
   );
+}
+
+function repeatedNames(columns: Column[]): Set<string> {
+  const names = columns.map(({ name }) => name.toLowerCase());
+  return new Set(names.filter((name, index) => names.indexOf(name) < index));
 }
 
 function classOf(column: Column): string {
