@@ -65,9 +65,11 @@ def test_equal_requests_share_a_viewset_and_others_do_not(shop):
         assert one.open(7, view="revenue")["viewset"] == shared
         assert one.open("b", view="revenue", parameters={"least": 5})["viewset"] != shared
         assert one.open("c", view="revenue", limit=1)["viewset"] != shared
-        first = one.open("d", sql=spelled_out, parameters={"least": 0})["viewset"]
-        assert two.open("d", sql=spelled_out.replace("select", "SELECT\n"), parameters={"least": 0})["viewset"] == first
-        assert {each["id"]: each["viewers"] for each in status(shop)["viewsets"]}[shared] == 3
+        assert one.open("d", sql=spelled_out, parameters={"least": 0})["viewset"] == shared
+        assert (
+            two.open("d", sql=spelled_out.replace("select", "SELECT\n"), parameters={"least": 0})["viewset"] == shared
+        )
+        assert {each["id"]: each["viewers"] for each in status(shop)["viewsets"]}[shared] == 5
         commit = put(shop, _1=1)
         for live in (one, two):
             live.reach(commit)

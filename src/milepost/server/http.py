@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
@@ -97,8 +97,9 @@ async def _read_at_most(request: Request, room: int, too_large: TooLarge) -> byt
 async def unless_abandoned(request: Request, work: Future[Body]) -> Body:
     """Waits for the work, after the request's body was read. If the client leaves first, it is cancelled."""
     result, leaving = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
+    either: list[asyncio.Future[Any]] = [result, leaving]
     try:
-        await asyncio.wait([result, leaving], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not result.done():
             raise ClientDisconnect
         return result.result()
