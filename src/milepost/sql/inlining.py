@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from milepost.definitions.model import Parameter
-from milepost.errors import Invalid
+from milepost.errors import Invalid, nearest
 from milepost.formats.replies import reply_column
 from milepost.formats.values import convert_value
 from milepost.sql.syntax import (
@@ -57,7 +57,9 @@ def with_parameters(tree: Node, values: Mapping[str, Any], declared: Mapping[str
             raise Invalid(f'The SQL uses ${name}. Declare it under "parameters", with a type.', "invalid_parameter")
         parameter = declared[known[name]] if declared else None
         if name not in given and (parameter is None or parameter.required):
-            raise Invalid(f'Give a value for the parameter "{known[name]}".', "invalid_parameter")
+            near = nearest(name, (each for each in values if folded(each) not in known))
+            hint = f' There is no parameter "{near}". Did you mean "{known[name]}"?' if near else ""
+            raise Invalid(f'Give a value for the parameter "{known[name]}".{hint}', "invalid_parameter")
         try:
             constants[name] = (
                 _typed(given.get(name, parameter.default), parameter, zone) if parameter else constant(given[name])
