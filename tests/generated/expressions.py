@@ -66,6 +66,8 @@ RARE = [
 ]
 INEXACT = [
     ("avg({0})", NUMBERS, "float"),
+    ("avg({0})", ("timestamp",), None),
+    ("avg({0} - TIMESTAMPTZ '2026-03-28 00:00:00+00')", ("timestamp",), "interval"),
     ("avg(DISTINCT {0})", NUMBERS, "float"),
     ("quantile_cont({0}, {fraction})", NUMBERS, "float"),
     ("quantile_cont({0}, {fraction})", NUMBERS, "float"),

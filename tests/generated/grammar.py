@@ -36,6 +36,8 @@ class Grammar:
             return self._grouped(self.rng.choice([0, 1, 2]), [], outermost=True).sql
         if self._chance(0.03):
             return f"SELECT * {self._from(1, [])[0]}"
+        if self._chance(0.06):
+            return self._unaliased()
         relation = self._select(self.rng.choice([0, 1, 1, 2, 3]), [])
         return relation.sql + (self._page(relation.columns) if self._chance(0.3) else "")
 
@@ -49,6 +51,13 @@ class Grammar:
     def _page(self, columns):
         limit = self.rng.choice(["", " LIMIT 1", " LIMIT 3", " LIMIT 8", " LIMIT 3 OFFSET 2", " OFFSET 1"])
         return f" ORDER BY {ordering(self.rng, [column.sql for column in columns])}{limit}"
+
+    def _unaliased(self):
+        """Columns that name themselves, ordered by others too, which are not shown."""
+        rest, scope = self._from(1, [])
+        shown = [term.sql for term in scope.values(1, 3)]
+        by = [Term(sql, "any") for sql in dict.fromkeys(shown + [term.sql for term in scope.values(1, 2)])]
+        return f"SELECT {', '.join(shown)} {rest}{self._page(by)}"
 
     def _relation(self, terms, rest, distinct=False):
         items = ", ".join(f"{term.sql} AS c{number}" for number, term in enumerate(terms))
@@ -93,13 +102,18 @@ class Grammar:
         """FROM and WHERE, and the columns that they give."""
         sql, scope = self._source(depth, ctes, "a")
         aliases = "bc"[: self.rng.choice([0, 0, 0, 1, 1, 1, 2]) if self._scans < MOST_SCANS else 0]
+        conditions = []
         for alias in aliases:
             (source, other), join = self._source(depth, ctes, alias), self.rng.choice(JOINS)
             condition, merged = self._join_condition(scope, other, may_use=alias == "b")
-            sql += f" {join} {source} {condition}"
+            if join == "JOIN" and not merged and alias == aliases[-1] and self._chance(0.2):
+                sql += f"{self.rng.choice([',', ' CROSS JOIN'])} {source}"
+                conditions.append(condition.removeprefix("ON "))
+            else:
+                sql += f" {join} {source} {condition}"
             if join not in ("SEMI JOIN", "ANTI JOIN"):
                 scope = Scope(self.rng, scope.columns + other.columns + (merged if aliases == "b" else []))
-        conditions = [scope.condition()] if self._chance(0.3) else []
+        conditions += [scope.condition()] if self._chance(0.3) else []
         if scope.of_kind("timestamp") and self._chance(0.17):
             conditions.append(scope.clock_window())
         if self._scans < MOST_SCANS and self._chance(0.13):
@@ -144,6 +158,13 @@ class Grammar:
             rest += f" GROUP BY {', '.join(self.rng.choice(spellings))}"
         if self._chance(0.2):
             rest += f" HAVING {scope.aggregate().sql} IS NOT NULL" if self._chance(0.3) else " HAVING count(*) > 1"
+        if keys and "GROUP BY ALL" not in rest and self._chance(0.15):
+            order = f"{scope.aggregate().sql} DESC, {ordering(self.rng, [key.sql for key in keys])}"
+            place = f"row_number() OVER (PARTITION BY {keys[0].sql} ORDER BY {order})"
+            if self._chance(0.6):
+                rest += f" QUALIFY {place} <= 2"
+            else:
+                aggregates.append(Term(place, "integer"))
         relation = self._relation(keys + aggregates, rest)
         if outermost and keys and self._chance(0.3):
             return relation._replace(sql=relation.sql + self._page(relation.columns[: len(keys)]))
@@ -153,7 +174,8 @@ class Grammar:
         first = self.rng.choice([self._plain, self._plain, self._grouped])(max(depth - 1, 0), ctes)
         sql, kinds = first.sql, [column.kind for column in first.columns]
         for _ in range(self.rng.choice([1, 1, 1, 2])):
-            sql += f" {self.rng.choice(operators)} {self._plain(max(depth - 1, 0), ctes, kinds).sql}"
+            narrower = ["integer" if kind in NUMBERS and self._chance(0.3) else kind for kind in kinds]
+            sql += f" {self.rng.choice(operators)} {self._plain(max(depth - 1, 0), ctes, narrower).sql}"
         return first._replace(sql=sql)
 
     def _window(self, depth, ctes):

@@ -23,7 +23,7 @@ def _value(rng, kind, now):
         case "text":
             return rng.choice(TEXTS)
         case "float":
-            return rng.randint(-12, 20) / 8  # eighths add up exactly, in any order
+            return rng.choice([1, -1]) * (rng.randint(0, 12) / 8)  # eighths add up exactly, in any order; -0.0 too
         case "boolean":
             return rng.random() < 0.5
         case "date":
