@@ -88,7 +88,8 @@ class Reruns:
                 rerun.result.answer, rerun.shown_commit = run.result(), rerun.commit
             viewset.behind_at = rerun.shown_commit if rerun.changed or rerun.run else None
             if viewset.result:
-                viewset.advance(commit)
+                # Progress does not speak for one that lags, so it must say itself how far it has come.
+                viewset.advance(commit, even_if_unchanged=viewset.stale and rerun.result.answer is not None)
             elif rerun.result.answer:
                 viewset.adopt(rerun.result, commit)
         return failed

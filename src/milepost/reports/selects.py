@@ -1,5 +1,6 @@
 """From what a reader asks for to a checked statement, or to a plan."""
 
+import logging
 import threading
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
@@ -64,6 +65,9 @@ class LiveSelect(NamedTuple):
             return cls(statement, key, columns, plan_view(statement, [kind for _, kind in described]), None)
         except NotIncremental as why:
             return cls(statement, key, columns, None, str(why))
+        except (LookupError, ValueError, RecursionError):  # DuckDB has bound it, so a rerun is still right
+            logging.getLogger(__name__).exception("The planner did not understand a view")
+            return cls(statement, key, columns, None, "a shape that the planner does not know")
 
     @property
     def sql(self) -> str:

@@ -59,10 +59,11 @@ class Viewset:
         self._history_bytes = 0
         self.message = self.snapshot(commit)
 
-    def advance(self, commit: int) -> None:
+    def advance(self, commit: int, even_if_unchanged: bool = False) -> None:
         assert self.result
-        if (records := self.result.records()) is None:
+        if (records := self.result.records()) is None and not even_if_unchanged:
             return
+        records = records or []
         message = self._encode("changes", commit, since=self.index, index=self.index + 1, records=records)
         self.index, self.message, self._snapshot = self.index + 1, message, None
         self._history.append(message)

@@ -1,11 +1,13 @@
 """A SELECT's syntax tree, to its logical form."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from typing import NamedTuple
 
 from milepost.errors import Invalid
+from milepost.sql.aggregates import comparable
 from milepost.sql.database import as_user_errors, cursor
-from milepost.sql.grouping import Lifter, group_keys, has_aggregate
+from milepost.sql.grouping import Lifter, group_keys
 from milepost.sql.logical import (
     Computed,
     Filtered,
@@ -41,7 +43,7 @@ from milepost.sql.types import sql_type
 
 _KINDS: dict[str, JoinKind] = {"INNER": "inner", "LEFT": "left", "RIGHT": "left", "FULL": "full", "OUTER": "full"}
 _KINDS |= {"SEMI": "semi", "ANTI": "anti"}
-_MOST_SELECTS = 500
+_MOST_SELECTS = 200
 
 
 class Query(NamedTuple):
@@ -164,7 +166,7 @@ class Binder:
             schema = self._statement.stored[folded(source["table_name"])]
             symbols = [self._symbols.new(sql_type(field.type)) for field in schema.fields]
             query = Query(Stored(symbols, schema), schema.field_names, references(symbols), [])
-        titles += query.names[len(titles) :]
+        titles = _made_distinct([*titles, *query.names[len(titles) :]][: len(query.columns)])
         table = folded(source["alias"] or source.get("table_name", ""))
         return Source(
             query.relation, [Named(table, *pair) for pair in zip(titles, query.columns, strict=True)], query.order
@@ -176,10 +178,12 @@ class Binder:
         left, right, kind = self._source(join["left"], ctes), self._source(join["right"], ctes), join["join_type"]
         both = [*left.columns, *right.columns]
         conditions = list(conjuncts(Names(both).resolve(join["condition"]))) if join["condition"] else []
-        for name in map(folded, join["using_columns"]):
+        for name in dict.fromkeys(map(folded, join["using_columns"])):
             first, second = [index for index, each in enumerate(both) if each.bare and folded(each.name) == name]
             ours, theirs = both[first].node, both[second].node
             conditions.append(expression("$a = $b", a=ours, b=theirs))
+            if len(set(self._symbols.types_of([ours, theirs]))) > 1:
+                raise NotIncremental("USING with columns of different types; write the join with ON")
             merged = {"RIGHT": theirs, "FULL": expression("coalesce($a, $b)", a=ours, b=theirs)}
             both[first], both[second] = both[first]._replace(bare=False), both[second]._replace(bare=False)
             both.insert(first, Named("", both[first].name, merged.get("FULL" if kind == "OUTER" else kind, ours)))
@@ -205,7 +209,9 @@ class Binder:
         return relation
 
     def _correlated(self, select: Node, outer: Names, ctes: Mapping[str, Cte]) -> tuple[Relation, list[Node]]:
-        plain = select["type"] == "SELECT_NODE" and not has_aggregate(select["select_list"])
+        plain = select["type"] == "SELECT_NODE" and all(
+            item["class"] in ("CONSTANT", "STAR", "COLUMN_REF") and not item["alias"] for item in select["select_list"]
+        )
         extras = ("modifiers", "group_sets", "having", "qualify", "sample")
         if not plain or select["cte_map"]["map"] or any(select[part] for part in extras):
             raise NotIncremental("an EXISTS with more than FROM and WHERE")
@@ -223,9 +229,21 @@ class Binder:
 
     def _computed(self, relation: Relation, nodes: Sequence[Node]) -> tuple[Relation, list[Node]]:
         definitions = self._symbols.define([node for node in nodes if not symbol_of(node)])
+        for symbol, node in definitions.items():
+            comparable(node, self._symbols.types[symbol])  # a collation would be lost on the way to the next operator
         fresh = iter(definitions)
         columns = references(symbol_of(node) or next(fresh) for node in nodes)
         return Computed([*relation.symbols, *definitions], relation, definitions), columns
+
+
+def _made_distinct(names: Sequence[str]) -> list[str]:
+    """As DuckDB names the columns of a subquery: the second `id` is `id_1`."""
+    taken: dict[str, str] = {}
+    for name in names:
+        candidates = chain([name], (f"{name}_{number}" for number in count(1)))
+        free = next(each for each in candidates if folded(each) not in taken)
+        taken[folded(free)] = free
+    return list(taken.values())
 
 
 def _filtered(relation: Relation, conditions: Sequence[Node]) -> Relation:

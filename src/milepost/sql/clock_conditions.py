@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from milepost.sql.database import cursor
+from milepost.sql.database import as_user_errors, cursor
 from milepost.sql.logical import NOW, symbol_of, symbols_in
 from milepost.sql.plan import NotIncremental
 from milepost.sql.symbols import Symbols
@@ -66,7 +66,7 @@ def _from_difference(difference: Node, span: Node, above: bool, symbols: Symbols
     if symbols_in([span]) or symbols.types_of([*terms, span]) != [TIMESTAMPTZ, TIMESTAMPTZ, "INTERVAL"]:
         raise NotIncremental(_OTHER_USE)
     sql = expression_sql(span)
-    with cursor() as session:
+    with as_user_errors(), cursor() as session:
         ((seconds, months),) = session.execute(f"SELECT epoch({sql}), 12 * year({sql}) + month({sql})").fetchall()
     if seconds is None or months or (abs(seconds) > 21 * 3600 and symbols.zone != "UTC"):
         raise NotIncremental("a difference from now() of about a day or more; write `t < now() - INTERVAL ...` instead")

@@ -1,13 +1,14 @@
 """Users' SQL is one SELECT over known, unqualified tables, and calls nothing that it should not."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from milepost.definitions.names import RESERVED_PREFIX
 from milepost.errors import Invalid
 from milepost.limits import Limits
 from milepost.sql import functions
 from milepost.sql.inlining import keeping_names
-from milepost.sql.syntax import Node, folded, function_name, map_children, not_one_select, parse
+from milepost.sql.syntax import Node, folded, function_name, map_children, not_one_select, parse, to_sql, walk
 
 _QUERY_NODES = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE")
 _PLAIN_SOURCES = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT")
@@ -48,8 +49,8 @@ def confined(tree: Node, table: Callable[[Node, int], Node], limits: Limits, dep
             return node if len(path) == 1 and folded(path[0]) in ctes else table(node, depth)
         elif is_source:
             _check_source(node)
-        elif (name := function_name(node)) and functions.is_refused(name):
-            raise Invalid(f"{name}() is not available: SQL may read only the rows of objects.", "invalid_sql")
+        elif "function_name" in node:
+            _check_call(node)
         elif any(folded(part).startswith(f"_{RESERVED_PREFIX}") for part in node.get("column_names", ())):
             raise Invalid(f"Names that start with _{RESERVED_PREFIX} are reserved. Choose another.", "invalid_sql")
 
@@ -62,6 +63,26 @@ def confined(tree: Node, table: Callable[[Node, int], Node], limits: Limits, dep
         return keeping_names(node, map_children(node, visit_child))
 
     return visit(tree, frozenset(), depth)
+
+
+def check_spelling(tree: Node, limits: Limits) -> None:
+    """A tree goes back to text before it runs. A name that DuckDB fails to quote then must not become SQL."""
+    allowed = {folded(node["table_name"]) for node in walk(tree) if node.get("type") == "BASE_TABLE"}
+
+    def table(source: Node, depth: int) -> Node:
+        if folded(".".join(source["qualified_name"]["path"])) not in allowed:
+            raise Invalid("This SQL has a name that cannot be used. Choose another.", "invalid_sql")
+        return source
+
+    confined(parse(to_sql(tree)), table, replace(limits, max_sql_depth=4 * limits.max_sql_depth))
+
+
+def _check_call(call: Node) -> None:
+    name = call["function_name"].lower()
+    if call["class"] == "WINDOW" and not all(part.isidentifier() for part in call["qualified_name"]["path"]):
+        raise Invalid(f'There is no window function "{name}".', "invalid_sql")
+    if functions.is_refused(name):
+        raise Invalid(f"{name}() is not available: SQL may read only the rows of objects.", "invalid_sql")
 
 
 def _check_name(cte: str) -> None:

@@ -59,7 +59,10 @@ def group_keys(select: Node, names: Names, others: Sequence[Node]) -> list[Node]
         raise NotIncremental("ROLLUP, CUBE or GROUPING SETS")
     if select["aggregate_handling"] == "FORCE_AGGREGATES":  # GROUP BY ALL
         items = [names.resolve(item) for item in names.items]
-        return [item for item in items if not has_aggregate([item]) and symbols_in([item])]
+        keys = [item for item in items if not has_aggregate([item]) and symbols_in([item])]
+        if not keys and not has_aggregate(items):
+            raise NotIncremental("GROUP BY ALL with only constants")
+        return keys
     if select["group_sets"] or select["having"] or has_aggregate([*names.items, *others]):
         return [names.resolve(names.position(key) or key) for key in select["group_expressions"]]
     return None

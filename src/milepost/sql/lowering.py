@@ -18,6 +18,7 @@ from milepost.sql.types import carrier, sql_type
 from milepost.sql.windows import shared_partition, top_rows
 
 _COLLATIONS = {"nocase": "lower($x)", "noaccent": "strip_accents($x)", "nfc": "nfc_normalize($x)", "binary": "$x"}
+_COLLATIONS |= {"c": "$x", "posix": "$x"}
 _KEEPS_ROWS = ("min", "max", "ranked", "between")
 
 Nodes = Sequence[Node]

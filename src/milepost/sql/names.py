@@ -74,6 +74,8 @@ class Names:
         for each in self._columns:
             if folded(each.name) == name and (qualifier == [each.table] if qualifier else each.bare):
                 return each.node
+        if not qualifier and any(each.table == name for each in self._columns):
+            raise NotIncremental("a table's name as a value")
         if qualifier in ([], ["alias"]) and name in self._aliases:
             others = Names(self._columns, (), self._outer)
             others._aliases = {alias: item for alias, item in self._aliases.items() if alias != name}
@@ -83,11 +85,16 @@ class Names:
         raise NotIncremental(f'"{".".join(node["column_names"])}", which is not a plain column')
 
     def _expand(self, item: Node) -> Iterator[tuple[str, Node]]:
-        if item["class"] != "STAR" or item["columns"] or item["expr"]:
+        stars = [node for node in walk(item) if node.get("class") == "STAR"]
+        if any(star["columns"] or star["expr"] for star in stars):
+            raise NotIncremental("COLUMNS, or the star of an expression")
+        if item["class"] != "STAR":
             yield item["alias"] or item.get("column_names", [""])[-1], item
             return
         table, excluded = folded(item["relation_name"]), {("", folded(name)) for name in item["exclude_list"]}
         excluded |= {(folded(each["table"]), folded(each["column"])) for each in item["qualified_exclude_list"]}
+        if table and all(each.table != table for each in self._columns):
+            raise NotIncremental("the star of a struct")
         replaced = {folded(entry["key"]): entry["value"] for entry in item["replace_list"]}
         renamed = {folded(entry["key"]["column"]): entry["value"] for entry in item["rename_list"]}
         for each in self._columns:
@@ -107,6 +114,16 @@ def alias_growth(tree: Node) -> int:
             sizes |= {folded(item["alias"]): len(added) + sum(added)} if item["alias"] else {}
             growth += sum(added)
     return growth
+
+
+def with_own_variables(node: Node, bound: frozenset[str] = frozenset()) -> Node:
+    """Renames lambda variables, so that none can hide a field in an expression that is moved into its body."""
+    if node.get("class") == "LAMBDA":
+        bound |= lambda_variables(node)
+    node = as_plain_call(node) if bound and function_name(node) else node
+    if "column_names" in node and (name := folded(node["column_names"][0])) in bound:
+        return {**node, "column_names": [f"_milepost_variable_{name}", *node["column_names"][1:]]}
+    return map_children(node, lambda child: with_own_variables(child, bound))
 
 
 def lambda_variables(node: Node) -> frozenset[str]:

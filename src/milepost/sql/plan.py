@@ -1,7 +1,8 @@
 """A live view as a tree of operators. Plans are values: equal ones give equal rows, and so can share their state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -46,10 +47,24 @@ class Aggregate(NamedTuple):
     fraction: Fraction | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     inputs: tuple["Step", ...]
     types: Types
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Step) and hash(self) == hash(other) and self._parts == other._parts)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _parts(self) -> tuple[object, ...]:
+        return type(self), *(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self._parts)
 
     @property
     def sparse(self) -> bool:
@@ -57,7 +72,7 @@ class Step:
         return False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scan(Step):
     object: ObjectSchema
     projection: Projection
@@ -67,7 +82,7 @@ class Scan(Step):
         return self.projection.where is not None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Project(Step):
     projection: Projection
 
@@ -76,12 +91,12 @@ class Project(Step):
         return self.inputs[0].sparse
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Renumber(Step):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grouping(Step):
     """The first `keys` input columns name a group. It gives those, and then the aggregates."""
 
@@ -89,7 +104,7 @@ class Grouping(Step):
     aggregates: tuple[Aggregate, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Join(Step):
     """The first `keys` columns of each input must be equal. It gives the other columns of both."""
 
@@ -99,14 +114,14 @@ class Join(Step):
     unique: bool  # no two rows of the right input have the same key
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Union(Step):
     @property
     def sparse(self) -> bool:
         return any(step.sparse for step in self.inputs)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TopRows(Step):
     """Keeps the first `count` rows of each group. The first `keys` columns name it, and are not given."""
 
@@ -119,7 +134,7 @@ class TopRows(Step):
         return True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Regroup(Step):
     """Runs a SELECT over all rows of each touched group. The first `keys` columns name it, and are not read."""
 
@@ -130,7 +145,7 @@ class Regroup(Step):
     by_row: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ClockFilter(Step):
     """Keeps the rows whose first column, which is not given, is beyond a bound that follows the clock."""
 

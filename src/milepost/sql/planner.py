@@ -11,14 +11,15 @@ from milepost.sql.inlining import with_clock
 from milepost.sql.inputs import Inputs
 from milepost.sql.logical import NOW
 from milepost.sql.lowering import Lowering
-from milepost.sql.names import alias_growth
+from milepost.sql.names import alias_growth, with_own_variables
 from milepost.sql.plan import Expression, NotIncremental, Plan, Projection, dense
 from milepost.sql.statement import Statement
 from milepost.sql.symbols import Symbols
-from milepost.sql.syntax import arguments, column, expression_sql, function_name, to_sql, walk
+from milepost.sql.syntax import Node, arguments, column, expression_sql, function_name, to_sql, walk
 from milepost.sql.types import carrier, is_nested
 
 _MOST_PLANNED_GROWTH, _MOST_BOUND_GROWTH = 5_000, 100_000
+_MOST_CONDITIONS, _MOST_PARTS = 100, 150
 
 
 def refuse_volatile(statement: Statement) -> None:
@@ -54,15 +55,31 @@ def plan_view(statement: Statement, types: Sequence[str]) -> Plan:
         functions.refuse_unbounded(tree)
         if alias_growth(tree) > _MOST_PLANNED_GROWTH:
             raise NotIncremental("aliases that grow too large when written out")
+    _check_size(statement)
     symbols = Symbols(statement.zone)
-    stages = {name: with_clock(stage, statement.fields, column(NOW)) for name, stage in statement.stages.items()}
-    query = Binder(statement, stages, symbols).query(with_clock(statement.tree, statement.fields, column(NOW)), {})
+
+    def prepared(tree: Node) -> Node:
+        return with_own_variables(with_clock(tree, statement.fields, column(NOW)))
+
+    stages = {name: prepared(stage) for name, stage in statement.stages.items()}
+    query = Binder(statement, stages, symbols).query(prepared(statement.tree), {})
     if symbols.types_of(query.columns) != list(types):
         raise NotIncremental("a column whose type depends on how it is written")
     lowering = Lowering(symbols)
     outputs, order = lowering.ordered(query.columns, query.order)
     root = dense(lowering.lower(query.relation, outputs))
     return Plan(root, order, query.offset, query.limit, _restoring(types, statement.zone))
+
+
+def _check_size(statement: Statement) -> None:
+    """A long list of conditions or joins is not deep as SQL, but would be as a plan."""
+    nodes = [node for tree in statement.trees for node in walk(tree)]
+    conditions = sum(len(node["children"]) for node in nodes if node.get("type") == "CONJUNCTION_AND")
+    parts = sum(node.get("type") in ("JOIN", "SELECT_NODE") for node in nodes)
+    if conditions > _MOST_CONDITIONS or parts > _MOST_PARTS:
+        raise NotIncremental(f"over {_MOST_CONDITIONS} conditions, or over {_MOST_PARTS} joins and SELECTs")
+    if any(function_name(node) == "alias" for node in nodes):
+        raise NotIncremental("alias(), which depends on how the SQL is written")
 
 
 def _restoring(types: Sequence[str], zone: str) -> Projection | None:

@@ -4,7 +4,7 @@ Views become subqueries, and so do objects with calculated or lookup fields. The
 reader become a stage: a SELECT that is done before any of the reader's SQL sees a row.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from milepost.definitions.names import RESERVED_PREFIX
 from milepost.definitions.schema import ObjectSchema
 from milepost.errors import Forbidden, Invalid, did_you_mean
 from milepost.limits import Limits
-from milepost.sql.confinement import confined, parse_within
+from milepost.sql.confinement import check_spelling, confined, parse_within
 from milepost.sql.derived_fields import derived_select, fields_named
 from milepost.sql.inlining import MissingAttribute, parameters_in, with_attributes, with_parameters
 from milepost.sql.library import ADMINISTRATOR, Library, Reader
@@ -67,6 +67,7 @@ class Expansion:
     _path: list[str] = field(default_factory=list)
     _tables: int = 0
     _plain: bool = True
+    _in_filter: bool = False
 
     def statement(
         self,
@@ -87,6 +88,8 @@ class Expansion:
             if folded(name) not in map(folded, known):
                 hint = did_you_mean(name, known) or f" It takes: {', '.join(sorted(known)) or 'none'}."
                 raise Invalid(f'This SQL has no parameter "{name}".{hint}', "invalid_parameter")
+        for each in (tree, *(stage for _, stage in self._stages.values())):
+            check_spelling(each, self.limits)
         objects = [self.library.objects[name] for name in self._reads]
         if self._plain:
             stored = {folded(schema.name): schema for schema in objects}
@@ -103,7 +106,9 @@ class Expansion:
 
     def _inlined(self, tree: Node, values: Mapping[str, Any], declared: Mapping[str, Parameter] | None) -> Node:
         self._parameters.update(parameters_in(tree) if declared is None else declared)
-        return with_attributes(with_parameters(tree, values, declared, self.zone), self.reader.attributes or {})
+        return with_attributes(
+            with_parameters(tree, values, declared, self.zone), self.reader.attributes or {}, self._in_filter
+        )
 
     def _expand(
         self, tree: Node, values: Mapping[str, Any], reader: Reader, depth: int, hidden: frozenset[str] = frozenset()
@@ -146,32 +151,44 @@ class Expansion:
         if not rules or (not condition and not rules.derived):
             self._reads.setdefault(name, set()).update(fields)
             return _renamed(source, _stored_name(name))
-        select = derived_select(schema, rules, fields, condition, self.limits)
-        self._enter(f"{name} ({', '.join(fields)})")
-        tree = select.tree
-        try:
-            tree = with_attributes(tree, reader.attributes or {}, required=True)
-        except MissingAttribute:
-            tree = {**tree, "where_clause": expression("false")}
-        self._reads.setdefault(name, set()).update(select.stored)
+        # Fields are derived from the rows that the filter leaves, so that no error in one can tell of a hidden row.
+        filters_here = bool(condition) and rules.derived.keys().isdisjoint(fields)
+        select = derived_select(schema, rules, fields, condition if filters_here else None, self.limits)
 
         def table(inner: Node, depth: int) -> Node:
+            if inner["table_name"] == select.own_rows and condition and not filters_here:
+                return self._object(inner, name, select.stored, reader, depth)
             if inner["table_name"] == select.own_rows:
+                self._reads.setdefault(name, set()).update(select.stored)
                 return _renamed(inner, _stored_name(name))
             other = self._look_up(inner, ADMINISTRATOR, frozenset())
             if other in self.library.views:
                 return _as_subquery(inner, self._view(other, {}, ADMINISTRATOR, depth))
-            needed = select.lookups.get(inner["alias"]) or fields_named(
-                tree["where_clause"], self.library.columns(other)
-            )
+            where, columns = select.tree["where_clause"], self.library.columns(other)
+            needed = select.lookups.get(inner["alias"]) or fields_named(where, columns)
             return self._object(inner, other, needed, ADMINISTRATOR, depth)
 
-        tree = confined(tree, table, self.limits, depth)
+        self._enter(f"{name} ({', '.join(fields)})")
+        if filters_here:
+            tree = self._filtered(select.tree, table, depth)
+        else:
+            tree = confined(select.tree, table, self.limits, depth)
         self._leave(schema.timezone if select.has_sql else self.zone)
-        if not condition:
+        if not filters_here:
             return _as_subquery(source, tree)
         stage, _ = self._stages.setdefault(to_sql(tree), (f"{RESERVED_PREFIX}visible_{len(self._stages)}", tree))
         return _renamed(source, stage)
+
+    def _filtered(self, tree: Node, table: Callable[[Node, int], Node], depth: int) -> Node:
+        """A missing attribute leaves no rows, wherever the filter or its views use it."""
+        path, self._in_filter = list(self._path), True
+        try:
+            return confined(with_attributes(tree, self.reader.attributes or {}, True), table, self.limits, depth)
+        except MissingAttribute:
+            self._path = path
+            return confined({**tree, "where_clause": expression("false")}, table, self.limits, depth)
+        finally:
+            self._in_filter = False
 
     def _enter(self, name: str) -> None:
         if name in self._path:
