@@ -79,3 +79,10 @@ def test_an_attribute_that_only_a_filter_s_view_uses_is_required_too(filtered):
     row_filter = "g NOT IN (SELECT g FROM not_theirs)"
     assert filtered({"banned": "a"}, "SELECT count(*) FROM t", row_filter).rows == [[4]]
     assert filtered({}, "SELECT count(*) FROM t", row_filter).rows == [[0]]
+
+
+@pytest.mark.parametrize("more", ["", " EXCEPT SELECT INTERVAL 1 DAY"])
+def test_an_interval_too_long_to_send_is_an_error(bench, more):
+    screen = bench.open(f"SELECT to_seconds(epoch(DATE '9999-12-31') + x) FROM t{more}")
+    bench.step()
+    assert "292 years" in screen.viewset.failure

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
@@ -67,8 +68,20 @@ class Column(Struct, frozen=True):
         if zone != "UTC" and self.type == "timestamp" and column.type.tz is None:
             column = _as_instants(column, zone)
         column = column.cast(pa.float64()) if self.type == "float" and column.type != pa.float64() else column
+        if self.type == "interval":
+            _check_intervals(column)
         is_hugeint = self.type == "integer" and pa.types.is_decimal(column.type)
         return reply_integers(column) if is_hugeint else reply_column(column)
+
+
+def _check_intervals(column: pa.Array) -> None:
+    """DuckDB turns microseconds into Arrow's nanoseconds unchecked. One that wrapped is seldom whole microseconds."""
+    known = column.drop_null()
+    if (
+        len(known)
+        and (np.frombuffer(known.buffers()[1], np.int64, 2 * len(known), 16 * known.offset)[1::2] % 1000).any()
+    ):
+        raise pa.ArrowInvalid("An interval has over 292 years in its hours, minutes and seconds. Give it in days.")
 
 
 def _as_instants(clock_times: pa.Array, zone: str) -> pa.Array:
