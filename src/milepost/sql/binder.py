@@ -90,8 +90,6 @@ class Binder:
         return query._replace(offset=offset, limit=limit)
 
     def _select(self, select: Node, modifiers: Mapping[str, Node], ctes: Mapping[str, Cte]) -> Query:
-        if select["sample"]:
-            raise NotIncremental("a sample")
         source = self._source(select["from_table"], ctes)
         names = Names(source.columns, select["select_list"])
         relation = self._where(source.relation, select["where_clause"], names, ctes)
@@ -147,8 +145,6 @@ class Binder:
         return query._replace(relation=Limited(query.relation.symbols, query.relation, query.order, query.limit))
 
     def _source(self, source: Node, ctes: Mapping[str, Cte]) -> Source:
-        if source["sample"] or source.get("at_clause"):
-            raise NotIncremental("a sample")
         if source["type"] == "JOIN":
             return self._join(source, ctes)
         titles = list(source.get("column_name_alias", ()))
@@ -212,7 +208,7 @@ class Binder:
         plain = select["type"] == "SELECT_NODE" and all(
             item["class"] in ("CONSTANT", "STAR", "COLUMN_REF") and not item["alias"] for item in select["select_list"]
         )
-        extras = ("modifiers", "group_sets", "having", "qualify", "sample")
+        extras = ("modifiers", "group_sets", "having", "qualify")
         if not plain or select["cte_map"]["map"] or any(select[part] for part in extras):
             raise NotIncremental("an EXISTS with more than FROM and WHERE")
         source, where = self._source(select["from_table"], ctes), select["where_clause"]

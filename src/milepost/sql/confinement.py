@@ -15,14 +15,17 @@ _PLAIN_SOURCES = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT")
 
 
 def parse_within(sql: str, limits: Limits) -> Node:
+    """Checks all but which tables it names, so the tree is safe to walk and rewrite."""
     if len(sql.encode()) > limits.max_sql_bytes:
         raise Invalid(f"The SQL has more bytes than {limits.describe('max_sql_bytes')}.", "invalid_sql")
     if "\0" in sql:
         raise Invalid("The SQL holds a NUL character. Write chr(0) instead.", "invalid_sql")
     try:
-        return parse(sql)
+        tree = parse(sql)
     except RecursionError:
         raise _too_deep(limits) from None
+    confined(tree, lambda source, depth: source, limits)
+    return tree
 
 
 def confined(tree: Node, table: Callable[[Node, int], Node], limits: Limits, depth: int = 0) -> Node:

@@ -9,7 +9,7 @@ from milepost.definitions.names import RESERVED_PREFIX
 from milepost.definitions.schema import ObjectSchema
 from milepost.errors import Invalid
 from milepost.limits import Limits
-from milepost.sql.confinement import confined, parse_within
+from milepost.sql.confinement import parse_within
 from milepost.sql.database import quoted
 from milepost.sql.syntax import Node, expression_sql, folded, function_name, parse, to_sql, walk
 
@@ -68,7 +68,6 @@ def derived_select(
 
 def parse_expression(sql: str, limits: Limits) -> Node:
     select = parse_within(f"SELECT {sql}", limits)
-    confined(select, lambda source, depth: source, limits)
     items = select.get("select_list", ())
     if len(items) != 1 or items[0]["class"] == "STAR" or to_sql(select) != f"SELECT {expression_sql(items[0])}":
         raise Invalid("This must be one expression, without a name, FROM or other clause.", "invalid_sql")

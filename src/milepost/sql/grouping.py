@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from milepost.sql import functions
 from milepost.sql.inlining import as_plain_call
 from milepost.sql.logical import NOW, Grouped, Relation, symbol_of, symbols_in
-from milepost.sql.names import Names, lambda_variables
+from milepost.sql.names import Names, is_variable
 from milepost.sql.plan import NotIncremental
 from milepost.sql.symbols import Symbols
-from milepost.sql.syntax import Node, column, fingerprint, folded, function_name, map_children, walk
+from milepost.sql.syntax import Node, column, fingerprint, function_name, map_children, walk
 
 
 class Lifter:
@@ -24,20 +24,17 @@ class Lifter:
         self._symbols.types.update(zip(self._aggregates, kinds, strict=True))
         return Grouped([*self._keys, *self._aggregates], rows, self._keys, self._aggregates)
 
-    def lift(self, node: Node, bound: frozenset[str] = frozenset()) -> Node:
+    def lift(self, node: Node) -> Node:
         """The expression in terms of the keys and aggregates."""
-        if "class" in node and (lifted := self._lift_whole(node, bound)):
+        if "class" in node and (lifted := self._lift_whole(node)):
             return {**lifted, "alias": node["alias"]}
-        if node.get("class") == "LAMBDA":
-            bound |= lambda_variables(node)
         node = as_plain_call(node) if function_name(node) else node
-        return map_children(node, lambda child: self.lift(child, bound))
+        return map_children(node, self.lift)
 
-    def _lift_whole(self, node: Node, bound: frozenset[str]) -> Node | None:
-        is_variable = node["class"] == "COLUMN_REF" and folded(node["column_names"][0]) in bound
-        if is_variable or node["class"] == "CONSTANT" or symbol_of(node) == NOW:
+    def _lift_whole(self, node: Node) -> Node | None:
+        if is_variable(node) or node["class"] == "CONSTANT" or symbol_of(node) == NOW:
             return node
-        resolved = self._names.resolve(node, bound)
+        resolved = self._names.resolve(node)
         key = fingerprint(resolved)
         if key not in self._known and function_name(node) in functions.catalog().aggregates:
             self._known[key] = self._symbols.new()

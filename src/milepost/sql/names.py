@@ -12,6 +12,8 @@ from milepost.sql.logical import symbol_of
 from milepost.sql.plan import NotIncremental
 from milepost.sql.syntax import Node, expression_sql, folded, function_name, integer_constant, map_children, walk
 
+_VARIABLE_PREFIX = "_milepost_variable_"
+
 
 class Named(NamedTuple):
     table: str
@@ -36,24 +38,22 @@ class Names:
     def output_names(self) -> list[str]:
         return [name or expression_sql(item) for name, item in zip(self._names, self.items, strict=True)]
 
-    def resolve(self, node: Node, bound: frozenset[str] = frozenset()) -> Node:
-        """The same expression in terms of symbols. `bound` are lambda variables."""
+    def resolve(self, node: Node) -> Node:
+        """The same expression in terms of symbols."""
         match node.get("class"):
             case "COLUMN_REF":
-                return {**self._reference(node, bound), "alias": node["alias"]}
+                return {**self._reference(node), "alias": node["alias"]}
             case "POSITIONAL_REFERENCE" if all(each.bare for each in self._columns):
                 return self._columns[int(node["index"]) - 1].node
             case "STAR" | "POSITIONAL_REFERENCE":
                 raise NotIncremental("COLUMNS, or * inside an expression")
             case "SUBQUERY":
                 raise NotIncremental("a subquery other than in FROM, or as IN or EXISTS in WHERE")
-            case "LAMBDA":
-                bound |= lambda_variables(node)
             case "FUNCTION":
                 node = as_plain_call(node)
                 if function_name(node) == "count" and [a["expression"]["class"] for a in node["arguments"]] == ["STAR"]:
                     raise NotIncremental("count of a star with a table's name")
-        return map_children(node, lambda child: self.resolve(child, bound))
+        return map_children(node, self.resolve)
 
     def alias(self, node: Node) -> Node | None:
         """The item of the select list that a bare name stands for."""
@@ -67,9 +67,9 @@ class Names:
         number = node["index"] if node["class"] == "POSITIONAL_REFERENCE" else integer_constant(node)
         return None if number is None else self.items[number - 1]
 
-    def _reference(self, node: Node, bound: frozenset[str]) -> Node:
+    def _reference(self, node: Node) -> Node:
         *qualifier, name = map(folded, node["column_names"])
-        if symbol_of(node) or folded(node["column_names"][0]) in bound:
+        if symbol_of(node) or is_variable(node):
             return node
         for each in self._columns:
             if folded(each.name) == name and (qualifier == [each.table] if qualifier else each.bare):
@@ -81,7 +81,7 @@ class Names:
             others._aliases = {alias: item for alias, item in self._aliases.items() if alias != name}
             return others.resolve(self._aliases[name])
         if self._outer:
-            return self._outer._reference(node, bound)
+            return self._outer._reference(node)
         raise NotIncremental(f'"{".".join(node["column_names"])}", which is not a plain column')
 
     def _expand(self, item: Node) -> Iterator[tuple[str, Node]]:
@@ -119,14 +119,19 @@ def alias_growth(tree: Node) -> int:
 def with_own_variables(node: Node, bound: frozenset[str] = frozenset()) -> Node:
     """Renames lambda variables, so that none can hide a field in an expression that is moved into its body."""
     if node.get("class") == "LAMBDA":
-        bound |= lambda_variables(node)
+        bound |= _lambda_variables(node)
     node = as_plain_call(node) if bound and function_name(node) else node
     if "column_names" in node and (name := folded(node["column_names"][0])) in bound:
-        return {**node, "column_names": [f"_milepost_variable_{name}", *node["column_names"][1:]]}
+        return {**node, "column_names": [_VARIABLE_PREFIX + name, *node["column_names"][1:]]}
     return map_children(node, lambda child: with_own_variables(child, bound))
 
 
-def lambda_variables(node: Node) -> frozenset[str]:
+def is_variable(node: Node) -> bool:
+    """Of a lambda, once `with_own_variables` has renamed them."""
+    return "column_names" in node and bool(node["column_names"][0].startswith(_VARIABLE_PREFIX))
+
+
+def _lambda_variables(node: Node) -> frozenset[str]:
     """None for `a -> b`, which is the JSON operator."""
     if node["syntax_type"] != "LAMBDA_KEYWORD":
         return frozenset()

@@ -6,7 +6,7 @@ Its calendar library takes about 200 ns a row, which would be most of the cost o
 import pyarrow as pa
 
 from milepost.formats.arrow_types import TIMESTAMP
-from milepost.sql.syntax import Node, arguments, expression, fingerprint, function_name, rewrite
+from milepost.sql.syntax import Node, arguments, expression, function_name, rewrite
 
 _MICROS = {"second": 1_000_000, "minute": 60_000_000, "hour": 3_600_000_000, "day": 86_400_000_000}
 
@@ -30,5 +30,4 @@ def with_shortcuts(tree: Node, source: pa.Schema, zone: str) -> Node:
             return None
         return {**expression(_TRUNCATED.format(micros=micros), time=time, call=node), "alias": node["alias"]}
 
-    has_lambda = b'"LAMBDA"' in fingerprint(tree)  # whose variable could hide a field
-    return tree if has_lambda else rewrite(tree, shortcut)
+    return rewrite(tree, shortcut)

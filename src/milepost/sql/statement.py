@@ -78,7 +78,6 @@ class Expansion:
     ) -> Statement:
         """With `declared`, the SQL is a deployed view's. Without a zone, it takes that of what it reads."""
         written = parse_within(sql, self.limits)
-        confined(written, lambda source, depth: source, self.limits)
         self.zone = zone or self._agreed_zone(written)
         hidden = self.reader.hidden_views if declared is None else frozenset()
         inlined = self._inlined(written, values, declared)
@@ -138,7 +137,6 @@ class Expansion:
         view, zone = self.library.views[name]
         self._enter(name)
         tree = parse_within(view.sql, self.limits)
-        confined(tree, lambda source, depth: source, self.limits)
         tree = self._expand(
             self._inlined(tree, values, view.parameters), _passed_on(values, view.parameters), reader, depth
         )
